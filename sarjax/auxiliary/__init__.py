@@ -1,0 +1,1 @@
+"""Trains and caches the frozen networks that guide and score the generators."""

@@ -1,0 +1,60 @@
+"""The `sarjax` command: flags in, one call out.
+
+Each command is a module here with `add_arguments(parser)` and `run(args)`. Only the chosen one is imported.
+"""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from sarjax.errors import DivergenceError, InputError
+
+COMMANDS = {
+    "train": "train, evaluate and report; the same command again resumes",
+    "data": "list the classes, azimuth coverage and skipped files of a data set",
+    "generate": "write chips from a trained run",
+    "evaluate": "score a run, or anybody's chips",
+    "scatterers": "extract the scattering centres of chips",
+    "tables": "run what is missing and write the papers' tables",
+    "bench": "time training and generation",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="sarjax", description="Generate the SAR aspect angles that nobody collected.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in argv[:1]:
+            module = importlib.import_module(f"sarjax.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args, extra = parser.parse_known_args(argv)
+    if hasattr(args, "overrides"):  # the command takes --config.FIELD=VALUE
+        args.overrides = extra
+    elif extra:
+        parser.error(f"unknown option {extra[0]}")
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    log = logging.getLogger("sarjax")
+    log.setLevel(logging.INFO)
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        args.run(args)
+    except (InputError, DivergenceError, OSError) as error:
+        print(f"sarjax: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""Readers, preprocessing, protocols and simulated vehicles."""

@@ -1,0 +1,1 @@
+"""Whole jobs: a run, generation, the table sweep and benchmarks."""

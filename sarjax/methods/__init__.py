@@ -1,0 +1,1 @@
+"""One file a method: which networks, which losses. No I/O."""

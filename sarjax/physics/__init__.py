@@ -1,0 +1,1 @@
+"""Pure functions of SAR geometry, scattering and speckle."""

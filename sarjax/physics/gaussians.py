@@ -1,0 +1,18 @@
+"""Sums of Gaussian blobs on a pixel grid (main paper, eq. 9, 12 and 46)."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+
+def gaussian_map(
+    centres: Float[Array, "*n k 2"],
+    amplitudes: Float[Array, "*n k"],
+    sigmas: Float[Array, "*n k"],
+    grid: Float[Array, " size"],
+) -> Float[Array, "*n size size"]:
+    """Σ a exp(-|p - c|² / 2σ²), for (x, y) centres in the units of `grid`, the pixels' coordinates.
+
+    A Gaussian is a row profile times a column profile, so the sum is one matrix product.
+    """
+    profiles = jnp.exp(-0.5 * jnp.square((grid - centres[..., None]) / sigmas[..., None, None]))
+    return jnp.einsum("...ky,...kx->...yx", amplitudes[..., None] * profiles[..., 1, :], profiles[..., 0, :])

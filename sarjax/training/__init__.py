@@ -1,0 +1,1 @@
+"""State, sharding, the one loop, checkpoints and logging."""

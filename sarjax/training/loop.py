@@ -1,0 +1,140 @@
+"""The one training loop."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax.sharding import Mesh
+from jaxtyping import Array, Int, PRNGKeyArray
+from tqdm import tqdm
+
+from sarjax.errors import DivergenceError
+from sarjax.methods.contract import Batch, Method, Phase, Scalars, Step, Tree, Trees, Variables, named_key
+from sarjax.training.placement import by_chip, local_mesh, replicated
+
+# Steps between looks at the losses. A look waits for the device, which keeps Python from running far ahead.
+CHECK_EVERY = 16
+
+
+class State(NamedTuple):
+    variables: Variables
+    optimizers: Trees  # by `Optimizer.name`
+
+
+class Progress(NamedTuple):
+    """The state after `step` steps. The next step reuses its memory."""
+
+    step: int
+    state: State
+    scalars: dict[str, float]  # means since the last report, as "phase/term"
+
+
+def draw_batch(data: Batch, key: PRNGKeyArray, step: Int[Array, ""], size: int) -> Batch:
+    """Batch number `step` of an endless series of shuffled passes over the data."""
+    count = len(data.index)
+    start = step * size
+    passes = start // count + jnp.arange(math.ceil(size / count) + 1)
+    order = jax.vmap(lambda number: jax.random.permutation(jax.random.fold_in(key, number), count))(passes)
+    rows = jax.lax.dynamic_slice_in_dim(order.ravel(), start % count, size)
+    return jax.tree.map(lambda column: column[rows], data)
+
+
+class Trainer:
+    """A method's phases, compiled for a mesh. A step depends only on the state, the seed and its number."""
+
+    def __init__(self, method: Method, data: Batch, seed: int, mesh: Mesh) -> None:
+        self.method, self.mesh = method, mesh
+        self.phases = tuple(method.phases())
+        self.data, self._seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
+        self.compiled = {
+            phase.name: jax.jit(
+                functools.partial(self._update, phase), donate_argnums=0, out_shardings=replicated(mesh)
+            )
+            for phase in self.phases
+        }
+        self._init = jax.jit(self._initial_state, out_shardings=replicated(mesh))
+
+    def init(self, frozen: Trees) -> State:
+        return self._init(self._seed, self.data, jax.tree.map(self._replicate, frozen))
+
+    def abstract_state(self, frozen: Trees) -> State:
+        """The shapes and shardings of `init`, to restore a checkpoint into."""
+        return self._init.eval_shape(self._seed, self.data, frozen)
+
+    def step(self, state: State, number: int) -> tuple[State, Scalars]:
+        scalars: Scalars = {}
+        for phase in self.phases:
+            if phase.runs_on(number):
+                state, logs = self.compiled[phase.name](state, self.data, self._seed, number)
+                scalars |= logs
+        return state, scalars
+
+    def run(self, state: State, start: int = 0, every: int = CHECK_EVERY) -> Iterator[Progress]:
+        """Trains to the end, and reports at multiples of `every`. It never reports a diverged state."""
+        pending = []
+        for number in range(start, self.method.steps):
+            state, scalars = self.step(state, number)
+            pending.append(scalars)
+            if (number + 1) % every == 0 or number + 1 == self.method.steps:
+                yield Progress(number + 1, state, _checked_means(jax.device_get(pending), number + 1))
+                pending = []
+
+    def _replicate(self, array: Array) -> Array:
+        return jax.make_array_from_process_local_data(replicated(self.mesh), jax.device_get(array))
+
+    def _initial_state(self, seed: Array, data: Batch, frozen: Trees) -> State:
+        variables = self.method.init(named_key(jax.random.key(seed), "init"), data, frozen)
+        optimizers = {phase.optimizer.name: phase.optimizer for phase in self.phases}
+        moments = {name: o.transform.init(variables.params[o.group]) for name, o in optimizers.items()}
+        # Weak types would be lost in the first update, and every phase would compile twice.
+        return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), State(variables, moments))
+
+    def _update(
+        self, phase: Phase, state: State, data: Batch, seed: Array, number: Array
+    ) -> tuple[State, Scalars]:
+        key = jax.random.key(seed)
+        batch = draw_batch(data, named_key(key, "batches"), number, self.method.batch_size)
+        batch = jax.lax.with_sharding_constraint(batch, by_chip(self.mesh))
+        step = Step(number, batch, data, jax.random.fold_in(named_key(key, phase.name), number))
+        variables, (name, group, transform) = state.variables, phase.optimizer
+
+        def total(params: Tree) -> tuple[Array, Tree]:
+            outcome = phase.loss(variables._replace(params=variables.params | {group: params}), step)
+            return sum(outcome.terms.values(), jnp.float32(0)), (
+                outcome.terms | dict(outcome.logs),
+                dict(outcome.stats),
+            )
+
+        grads, (logs, stats) = jax.grad(total, has_aux=True)(variables.params[group])
+        updates, moments = transform.update(grads, state.optimizers[name], variables.params[group])
+        params = variables.params | {group: optax.apply_updates(variables.params[group], updates)}
+        variables = Variables(params, variables.stats | stats, variables.frozen)
+        variables = variables._replace(stats=variables.stats | phase.after(variables, step))
+        logs["gradient_norm"] = optax.tree.norm(grads)
+        scalars = {f"{phase.name}/{term}": value for term, value in logs.items()}
+        return State(variables, state.optimizers | {name: moments}), scalars
+
+
+def _checked_means(steps: list[Scalars], last: int) -> dict[str, float]:
+    series: dict[str, list[float]] = {}
+    for number, scalars in enumerate(steps, last - len(steps) + 1):
+        for name, value in scalars.items():
+            series.setdefault(name, []).append(float(value))
+        if bad := [name for name in scalars if not math.isfinite(series[name][-1])]:
+            raise DivergenceError(f"training diverged at step {number}: {', '.join(bad)} not finite")
+    return {name: sum(values) / len(values) for name, values in series.items()}
+
+
+def fit(method: Method, data: Batch, seed: int, name: str, frozen: Trees | None = None) -> Variables:
+    """Trains a small network from start to finish on one device, with no checkpoints."""
+    trainer = Trainer(method, data, seed, local_mesh())
+    state = trainer.init(frozen or {})
+    with tqdm(desc=name, total=method.steps, unit="step", leave=False, disable=None) as bar:
+        for progress in trainer.run(state):
+            bar.update(progress.step - bar.n)
+            state = progress.state
+    return state.variables

@@ -1,0 +1,66 @@
+"""Devices: the mesh, the training set on it, and the compilation cache."""
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from sarjax.data.chips import Chips
+from sarjax.errors import InputError
+from sarjax.methods.contract import Batch, Condition, Task, Tree
+from sarjax.storage import cache_dir
+
+
+def use_compilation_cache() -> None:
+    """Keeps compiled steps between runs, unless the user has chosen a place for them."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def data_mesh(batch_size: int) -> Mesh:
+    """Every device of every host, along one `data` axis."""
+    count = jax.device_count()
+    if batch_size % count:
+        raise InputError(
+            f"a batch of {batch_size} does not divide among {count} devices: "
+            f"set train.batch_size to a multiple of {count}, or show fewer devices to the run"
+        )
+    return Mesh(np.array(jax.devices()), ("data",))
+
+
+def local_mesh() -> Mesh:
+    """One device of this host, for small networks."""
+    return Mesh(np.array(jax.local_devices()[:1]), ("data",))
+
+
+def replicated(mesh: Mesh) -> NamedSharding:
+    return NamedSharding(mesh, PartitionSpec())
+
+
+def by_chip(mesh: Mesh) -> NamedSharding:
+    return NamedSharding(mesh, PartitionSpec("data"))
+
+
+def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
+    known = chips.depressions_deg[np.isfinite(chips.depressions_deg)]
+    return Task(
+        class_names=class_names,
+        image_size=chips.images.shape[1],
+        num_chips=len(chips),
+        depression_deg=float(np.median(known)) if len(known) else float("nan"),
+        scaling=chips.scaling,
+        sensor=chips.sensor,
+        azimuth_period_deg=chips.azimuth_period_deg,
+        simulated=chips.simulated,
+    )
+
+
+def training_set(chips: Chips, class_names: tuple[str, ...], targets: Tree = None) -> Batch:
+    """Chips as the networks take them."""
+    condition = Condition(
+        chips.labels(class_names),  # type: ignore[arg-type]
+        chips.azimuths_deg.astype(np.float32),  # type: ignore[arg-type]
+        chips.depressions_deg.astype(np.float32),  # type: ignore[arg-type]
+    )
+    images = 2 * chips.images[..., None] - 1
+    return Batch(images, np.arange(len(chips), dtype=np.int32), condition, targets)  # type: ignore[arg-type]
