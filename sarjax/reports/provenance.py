@@ -1,0 +1,43 @@
+"""What data and budget stand behind a result, as facts for metrics.json and as words for its tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sarjax.data.chips import Split
+
+SIMULATED = "Simulated vehicles, not measured data."
+JPEG = "The source is 8-bit JPEG, where the papers start from complex chips."
+AIDS = "Short-budget aids are on, so this is not the published objective alone."
+
+
+def describe_data(split: Split) -> dict[str, Any]:
+    """The `data` entry of metrics.json. It holds no path, so that it means the same on any machine."""
+    azimuths = np.concatenate([split.train.azimuths_deg, split.test.azimuths_deg])
+    classes = np.concatenate([split.train.classes, split.test.classes])
+    return {
+        "description": split.description,
+        "fingerprint": split.train.fingerprint() + split.test.fingerprint(),
+        "simulated": split.train.simulated,
+        "jpeg": any(path.lower().endswith((".jpg", ".jpeg")) for path in split.train.paths),
+        "train": len(split.train),
+        "test": len(split.test),
+        "classes": {name: _coverage(azimuths[classes == name]) for name in split.class_names},
+    }
+
+
+def _coverage(azimuths_deg: np.ndarray) -> dict[str, float]:
+    ordered = np.sort(azimuths_deg).astype(float)
+    steps = np.diff(ordered, append=ordered[0] + 360)
+    facts = {"first_deg": ordered[0], "last_deg": ordered[-1], "step_deg": np.median(steps)}
+    return {"chips": len(ordered)} | {name: round(float(value), 1) for name, value in facts.items()}
+
+
+def caveats(data: Mapping[str, Any], aids: bool = False) -> list[str]:
+    """How a result's setting differs from the papers'. Every table and figure says these."""
+    return [
+        words
+        for words, applies in ((SIMULATED, data["simulated"]), (JPEG, data["jpeg"]), (AIDS, aids))
+        if applies
+    ]
