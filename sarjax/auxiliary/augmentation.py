@@ -1,0 +1,56 @@
+"""Changes to a chip that leave its class and azimuth as they were. Mirroring is not one of them."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+from ml_collections import ConfigDict
+
+Amplitude = Float[Array, "n h w"]
+
+
+def augment(
+    images: Float[Array, "n h w 1"], key: PRNGKeyArray, settings: ConfigDict, side: int
+) -> Float[Array, "n side side 1"]:
+    """The central square of chips in [-1, 1], each shifted, retextured and rebrightened at random."""
+    keys = jax.random.split(key, 4)
+    x = shifted_crop((images[..., 0] + 1) / 2, keys[0], side, round(settings.shift * images.shape[1]))
+    if settings.texture:
+        x = speckled(softened(x, keys[1], settings.texture), keys[2], settings.texture)
+    return 2 * regained(x, keys[3], settings.gain)[..., None] - 1
+
+
+def shifted_crop(x: Amplitude, key: PRNGKeyArray, side: int, reach: int) -> Float[Array, "n side side"]:
+    """A square up to `reach` pixels off the centre, along each axis."""
+    margin = max(0, reach - (min(x.shape[1:]) - side) // 2)
+    x = jnp.pad(x, ((0, 0), (margin, margin), (margin, margin)), "reflect")
+    corners = (jnp.array(x.shape[1:]) - side) // 2 + jax.random.randint(key, (len(x), 2), -reach, reach + 1)
+    return jax.vmap(lambda chip, corner: jax.lax.dynamic_slice(chip, corner, (side, side)))(x, corners)
+
+
+def regained(x: Amplitude, key: PRNGKeyArray, most: float) -> Amplitude:
+    """Scales the clutter by up to `most`, up or down, and keeps white where it is.
+
+    Each MSTAR chip has its own gain, so clutter brightness would otherwise give class and azimuth away.
+    """
+    gain = most ** jax.random.uniform(key, (len(x), 1, 1), minval=-1)
+    return gain * x / (1 + (gain - 1) * x)
+
+
+def softened(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
+    """Blurs this share of the chips by a Gaussian of σ up to 2 pixels."""
+    sigma = jnp.maximum(2 * _strengths(key, len(x), share), 1e-2)
+    pixels = jnp.arange(x.shape[1])
+    blur = jax.nn.softmax(-0.5 * jnp.square((pixels[:, None] - pixels) / sigma))
+    return blur @ x @ blur.mT
+
+
+def speckled(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
+    """Multiplies this share of the chips by noise, up to as rough as single-look speckle."""
+    strength_key, noise_key = jax.random.split(key)
+    noise = jax.random.uniform(noise_key, x.shape, minval=-0.9, maxval=0.9)  # Rayleigh's σ/μ is 0.52
+    return jnp.minimum(x * (1 + _strengths(strength_key, len(x), share) * noise), 1)
+
+
+def _strengths(key: PRNGKeyArray, count: int, share: float) -> Float[Array, "n 1 1"]:
+    """Uniform on [0, 1] for `share` of the chips, and zero for the rest."""
+    return jnp.maximum(1 - jax.random.uniform(key, (count, 1, 1)) / share, 0)

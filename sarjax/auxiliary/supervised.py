@@ -1,0 +1,123 @@
+"""What the auxiliary networks share: one supervised method, and inference in chunks."""
+
+import abc
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import flax.linen as nn
+import jax
+import numpy as np
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+from ml_collections import ConfigDict
+
+from sarjax.auxiliary.cache import cached
+from sarjax.data.chips import Chips
+from sarjax.errors import InputError
+from sarjax.methods.contract import (
+    Batch,
+    Method,
+    Optimizer,
+    Outcome,
+    Phase,
+    Scalars,
+    Step,
+    Tree,
+    Trees,
+    Variables,
+)
+from sarjax.training.loop import fit
+from sarjax.training.placement import training_set
+
+CHUNK = 32  # chips in each compiled call
+WARM_UP = 0.1  # of the steps
+
+Amplitude = Float[np.ndarray, "n h w"]  # in [0, 1]
+
+
+class Supervised(Method):
+    """One network, called as `network(inputs, train)`, under AdamW with a warm-up and cosine decay.
+
+    `settings` holds `seed`, `steps`, `batch_size`, `learning_rate` and `weight_decay`.
+    """
+
+    def __init__(self, network: nn.Module, settings: ConfigDict) -> None:
+        self.network, self.settings = network, settings
+        self.steps, self.batch_size = settings.steps, settings.batch_size
+
+    @abc.abstractmethod
+    def examples(self, batch: Batch, key: PRNGKeyArray) -> tuple[Array, Tree]:
+        """The network's inputs, augmented, and what it should make of them."""
+
+    @abc.abstractmethod
+    def terms(self, outputs: Tree, wanted: Tree, params: Tree) -> Scalars:
+        """The loss, term by term."""
+
+    def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
+        inputs, _ = self.examples(jax.tree.map(lambda column: column[:1], data), key)
+        collections = dict(self.network.init({"params": key, "noise": key}, inputs))
+        return Variables({"network": collections.pop("params")}, collections, frozen)
+
+    def phases(self) -> Sequence[Phase]:
+        rate = optax.warmup_cosine_decay_schedule(
+            0.0, self.settings.learning_rate, int(WARM_UP * self.steps), self.steps
+        )
+        transform = optax.adamw(rate, b2=0.99, weight_decay=self.settings.weight_decay, mask=_kernels)
+        return [Phase("fit", self._loss, Optimizer("adamw", "network", transform))]
+
+    def trained(self, data: Batch, seed: int, name: str) -> Trees:
+        """Trains the network, and returns its Flax variables."""
+        variables = fit(self, data, seed, name)
+        return {"params": variables.params["network"], **variables.stats}
+
+    def _loss(self, variables: Variables, step: Step) -> Outcome:
+        inputs, wanted = self.examples(step.batch, step.key("augmentation"))
+        params = variables.params["network"]
+        outputs, stats = self.network.apply(
+            {"params": params, **variables.stats},
+            inputs,
+            train=True,
+            rngs={"noise": step.key("noise")},
+            mutable=list(variables.stats),
+        )
+        return Outcome(self.terms(outputs, wanted, params), stats)
+
+
+def _kernels(params: Tree) -> Tree:
+    return jax.tree_util.tree_map_with_path(lambda path, _: path[-1].key == "kernel", params)
+
+
+def pretrained(name: str, method: Supervised, chips: Chips, class_names: tuple[str, ...]) -> Trees:
+    """A network's Flax variables after training on labelled chips, through the cache."""
+    if not len(chips):
+        raise InputError(f"the {name} has no chips to learn from")
+    if strangers := sorted(set(chips.classes) - set(class_names)):
+        raise InputError(f"the {name} cannot learn from {', '.join(strangers)}: not among the classes scored")
+    settings = {"network": method.settings, "classes": class_names, "period": chips.azimuth_period_deg}
+    seed = method.settings.seed
+    return cached(name, settings, chips, lambda: method.trained(training_set(chips, class_names), seed, name))
+
+
+def in_chunks(function: Callable[..., Tree], *columns: np.ndarray) -> Tree:
+    """Applies a jitted row-by-row function to any number of rows, always CHUNK at a time."""
+    count = len(columns[0])
+    results = []
+    for start in range(0, max(count, 1), CHUNK):
+        results.append(jax.device_get(function(*(_padded(c[start : start + CHUNK]) for c in columns))))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
+
+
+def _padded(rows: np.ndarray) -> np.ndarray:
+    return np.pad(rows, [(0, CHUNK - len(rows))] + [(0, 0)] * (rows.ndim - 1))
+
+
+def predict(network: nn.Module, variables: Trees, images: Amplitude, method: Any = None) -> Tree:
+    """A trained network's outputs for chips in [0, 1], as NumPy arrays."""
+    function = functools.partial(_apply, network, method, jax.device_put(variables))
+    return in_chunks(function, np.asarray(images, np.float32))
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _apply(network: nn.Module, method: Any, variables: Trees, amplitude: Array) -> Tree:
+    return network.apply(variables, 2 * amplitude[..., None] - 1, method=method)
