@@ -1,0 +1,66 @@
+"""AFRL's SAMPLE set (Lewis et al.): labels in the file name, and chips that are the transpose of MSTAR's."""
+
+import io
+import re
+
+import numpy as np
+
+from sarjax.data.files import check_shape, parts
+from sarjax.data.names import standard_name
+from sarjax.data.records import Record
+from sarjax.errors import InputError
+from sarjax.physics.sensor import Sensor
+
+_NAME = re.compile(
+    r"(?P<name>[^/\\!_]+)_(?P<kind>real|synth)_\w_elevDeg_(?P<depression>\d+)"
+    r"_azCenter_(?P<degrees>\d+)_(?P<fraction>\d+)_serial_(?P<serial>[^/.]+)\.\w+",
+    re.IGNORECASE,
+)
+_CONSTANTS = ("range_pixel_spacing", "xrange_pixel_spacing", "center_freq", "bandwidth", "taylor_weights")
+
+
+def _labels(path: str) -> re.Match[str] | None:
+    return _NAME.fullmatch(parts(path)[-1])
+
+
+def is_chip(path: str) -> bool:
+    return _labels(path) is not None
+
+
+def is_synthetic(path: str) -> bool:
+    labels = _labels(path)
+    return labels is not None and labels["kind"].lower() == "synth"
+
+
+def record(path: str) -> Record | None:
+    if not (labels := _labels(path)):
+        return None
+    azimuth = float(f"{labels['degrees']}.{labels['fraction']}")
+    return Record(path, standard_name(labels["name"]), azimuth, float(labels["depression"]), labels["serial"])
+
+
+def scaling(path: str) -> str:
+    """The set has each chip as two PNGs: in decibels, and as quarter-power magnitude."""
+    folders = {part.lower() for part in parts(path)[-4:-1]}
+    return "sample-qpm" if "qpm" in folders else "sample-db" if "decibel" in folders else "as-is"
+
+
+def upright(values: np.ndarray) -> np.ndarray:
+    return values.T
+
+
+def decode_mat(data: bytes) -> tuple[np.ndarray, Sensor | None]:
+    import scipy.io  # slow to import, and only this format needs it
+
+    shapes = {
+        name: shape
+        for name, shape, kind in scipy.io.whosmat(io.BytesIO(data))
+        if kind in ("single", "double", "uint8", "int16", "uint16", "int32", "int64", "int8")
+    }
+    if "complex_img" not in shapes:
+        raise InputError("has no array named 'complex_img', as SAMPLE's .mat files have")
+    check_shape(shapes["complex_img"])
+    constants = [name for name in _CONSTANTS if shapes.get(name) == (1, 1)]
+    content = scipy.io.loadmat(io.BytesIO(data), variable_names=["complex_img", *constants])
+    numbers = [abs(float(content[name].item())) for name in constants]
+    return upright(content["complex_img"]), Sensor(*numbers) if len(numbers) == len(_CONSTANTS) else None

@@ -1,0 +1,104 @@
+"""Tables of labels as spreadsheets save them. What could be read in two ways is refused by line."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Collection
+
+from sarjax.data.files import read_bytes
+from sarjax.errors import InputError
+
+_HEADINGS = {
+    "path": "path file filename filepath image imagepath",
+    "class": "class classname label target targettype",
+    "azimuth_deg": "azimuth az targetaz aspect aspectangle azimuthangle",
+    "depression_deg": "depression depressionangle desireddepression measureddepression",
+    "serial": "serial serialnumber targetsernum",
+    "split": "split",
+}
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) *(?:°|º|deg|degrees)?", re.ASCII)
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+
+Row = tuple[int, dict[str, str]]  # a line number, and that line's cells by column
+
+
+def read_text(path: str) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise InputError(f'{path}, line {line}: not UTF-8 text; save it as "CSV UTF-8"') from None
+
+
+def _columns(headings: list[str]) -> dict[str, int]:
+    """Where each known column is. Our own name for a column wins over other names for it."""
+    words = [re.sub(r"[\W_]|deg(rees?)?\W*$", "", heading.lower()) for heading in headings]
+    columns = {}
+    for column, names in _HEADINGS.items():
+        if name := next((name for name in names.split() if name in words), None):
+            columns[column] = words.index(name) if words.count(name) == 1 else -1
+    return columns
+
+
+def read_rows(path: str, text: str, required: Collection[str]) -> list[Row]:
+    """The rows below the first line that names every required column, split as that line is."""
+    best: Collection[str] = ()
+    for number, line in enumerate(lines := io.StringIO(text, newline="").readlines(), 1):
+        for delimiter in ",;\t|":
+            headings = next(csv.reader([line[:4096]], delimiter=delimiter, skipinitialspace=True), [])
+            columns = _columns(headings)
+            if columns.keys() >= set(required):
+                return _rows_below(path, lines, number, delimiter, headings)
+            best = max(best, columns, key=len)
+        if number == 50:
+            break
+    missing = ", ".join(column for column in required if column not in best)
+    raise InputError(f"{path}: no column headed {missing}; the first line should be {','.join(required)}")
+
+
+def _rows_below(path: str, lines: list[str], start: int, delimiter: str, headings: list[str]) -> list[Row]:
+    columns = _columns(headings)
+    if repeated := [column for column, index in columns.items() if index < 0]:
+        raise InputError(f"{path}, line {start}: two columns are headed {repeated[0]}")
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = []
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(headings) :]):
+                raise csv.Error(
+                    f"{len(cells)} cells under {len(headings)} headings; quote any {delimiter!r} in a cell"
+                )
+            if any(cell.strip() for cell in cells) and cells != headings:
+                cells += [""] * len(headings)
+                rows.append((start + reader.line_num, {name: _text(cells[i]) for name, i in columns.items()}))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {start + reader.line_num}: {error}") from None
+    return rows
+
+
+def parse_angle(cell: str, column: str, limit_deg: float) -> float:
+    """Takes `12.5`, `12,5` and `−12.5°`. The limit catches a decimal mark that a spreadsheet dropped."""
+    match = _NUMBER.fullmatch(" ".join(cell.split()).lower().replace("−", "-"))
+    if not match:
+        raise InputError(f"{column} is {cell!r}, not a number of degrees" if cell else f"{column} is empty")
+    angle = float(match[1].replace(",", "."))
+    if abs(angle) > limit_deg:
+        raise InputError(f"{column} is {cell!r}, beyond ±{limit_deg:g}°: is a decimal mark missing?")
+    return angle
+
+
+def parse_name(cell: str, column: str) -> str:
+    if any(unicodedata.category(letter) == "Cc" for letter in cell):
+        raise InputError(f"{column} holds a line break or control character: is a quote left open?")
+    return unicodedata.normalize("NFC", cell)
+
+
+def text_cell(text: str) -> str:
+    """Keeps a spreadsheet from running text as a formula. Reading takes the apostrophe off again."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _text(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
