@@ -8,6 +8,7 @@ def evaluation_config(scale: str) -> ConfigDict:
     config.inception = scale != "smoke"  # FID and KID. They need a download, and most of the time
     config.inception_weights = "timm/inception_v3.tv_in1k"  # a Hugging Face name, or a .safetensors file
     config.inception_graph = "torchvision"  # or "2015", for the weights of published FIDs
+    config.inception_chips = 50_000  # FID and KID use at most this many real chips, evenly spread
     config.image_quality = True  # VIF, FSIM and GMSD
     config.references = True  # the rows for a second real look, the nearest training chip and its blur
     config.samples_per_chip = 1  # draws of z for each real chip. FID and KID use the first alone

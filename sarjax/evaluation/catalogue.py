@@ -33,17 +33,18 @@ METRICS = {
         Metric("fsim", "FSIM", "higher", ".3f", "Similarity of phase congruency and gradients"),
         Metric("gmsd", "GMSD", "lower", ".3f", "Deviation of the gradient magnitude similarity"),
         Metric("afs", "AFS", "higher", ".3f", "Cosine between the targets' scattering-centre features"),
-        Metric("delta_enl", "ΔENL", "lower", ".2f", "Error in the background's number of looks. Catches blur"),
+        Metric("delta_enl", "ΔENL", "lower", ".2f", "Error in the clutter's number of looks. Catches blur"),
         Metric("bve", "BVE", "lower", ".4f", "Error in the background's variance"),
         Metric("cmae_deg", "CMAE (°)", "lower", ".1f", "Mean error of the azimuth that an estimator reads"),
+        Metric("paper_cmae_deg", "CMAE, paper's net (°)", "lower", ".1f", "CMAE by the paper's estimator"),
         Metric("target_ssim", "Target SSIM", "higher", ".3f", "SSIM of the central 0.4 square"),
         Metric("class_accuracy", "Class accuracy", "higher", ".1%", "Chips recognised as their own class"),
         Metric("median_angle_error_deg", "Median error (°)", "lower", ".1f", "Median of the azimuth errors"),
         Metric("flip_rate", "Flips", "lower", ".1%", "Chips read within 30° of back to front"),
         Metric("sar_fd", "SAR-FD", "lower", ".3f", "Fréchet distance in the features of a SAR classifier"),
-        Metric("speckle_acf_error", "ΔACF", "lower", ".3f", "Error in the speckle's grain. Catches white noise"),
+        Metric("speckle_acf_error", "ΔACF", "lower", ".3f", "Error in speckle's grain. Catches white noise"),
         Metric("diversity", "Diversity", "real", ".3f", "RMS change of the target with z. Catches collapse"),
-        Metric("copy_distance", "Copy distance", "real", ".3f", "RMS distance to the closest training target"),
+        Metric("copy_distance", "Copy distance", "real", ".3f", "RMS gap to the closest training target"),
     )
 }
 

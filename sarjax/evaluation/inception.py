@@ -1,0 +1,115 @@
+"""Inception's weights, from Hugging Face or a file, and the features behind FID and KID."""
+
+import functools
+import hashlib
+import logging
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import jax
+import numpy as np
+import safetensors
+import safetensors.numpy
+from jaxtyping import Float
+from ml_collections import ConfigDict
+
+from sarjax.auxiliary.supervised import Amplitude, predict
+from sarjax.errors import InputError
+from sarjax.evaluation.memory import digest, remembered_array
+from sarjax.models.inception import SIDE, InceptionV3, folded_parameters
+
+logger = logging.getLogger(__name__)
+
+CLASSES = {"torchvision": 1000, "2015": 1008}  # of each graph's classifier, which tells their weights apart
+HUB_FILE = "model.safetensors"
+HUB_TIMEOUT_S = 5
+
+
+class DownloadError(OSError):
+    """Hugging Face did not supply the weights."""
+
+
+class Inception:
+    """The network that `config.evaluation` names."""
+
+    def __init__(self, config: ConfigDict) -> None:
+        check_inception(config)
+        source, graph = config.inception_weights, config.inception_graph
+        path = Path(source).expanduser() if _is_file(source) else _downloaded(source)
+        self._network = InceptionV3(graph_2015=graph == "2015")
+        self._variables = jax.device_put({"params": _parameters(path, graph)})
+        with path.open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        self.record: dict[str, Any] = {
+            "name": path.stem if _is_file(source) else source.split("/")[-1].split(".")[-1],
+            "weights": path.name if _is_file(source) else source,
+            "sha256": checksum,
+            "graph": graph,
+            "resize": f"bilinear to {SIDE} × {SIDE}, without antialiasing",
+            "standard": graph == "2015",
+        }
+
+    def features(self, images: Amplitude) -> Float[np.ndarray, "n 2048"]:
+        """A chip that occurs several times goes through the network once."""
+        _, first, position = np.unique([digest(image) for image in images], True, True)
+        logger.info("Computing the Inception features of %d chips", len(first))
+        return predict(self._network, self._variables, images[first])[position]
+
+    def remembered_features(self, images: Amplitude) -> Float[np.ndarray, "n 2048"]:
+        """The same, kept on disk: for real chips, which every run on a split meets again."""
+        return remembered_array(digest(self.record, images), functools.partial(self.features, images))
+
+
+def check_inception(config: ConfigDict) -> None:
+    """Refuses a graph or weights that could never work, without using the network."""
+    source = config.inception_weights
+    if config.inception_graph not in CLASSES:
+        raise InputError(f"evaluation.inception_graph is {config.inception_graph!r}, not torchvision or 2015")
+    if _is_file(source):
+        if not Path(source).expanduser().is_file():
+            raise InputError(f"evaluation.inception_weights: there is no file {source}")
+    elif (
+        source.count("/") != 1
+        or source.startswith(("/", ".", "~"))
+        or source.endswith((".pth", ".pt", ".pkl"))
+    ):
+        raise InputError(
+            f"evaluation.inception_weights: {source} is neither OWNER/NAME nor a .safetensors file"
+        )
+
+
+def _is_file(source: str) -> bool:
+    return source.endswith(".safetensors")
+
+
+def _downloaded(name: str) -> Path:
+    try:
+        if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, HUB_FILE), str):
+            return Path(cached)
+        # A download retries for minutes on a machine with no network, so ask once first.
+        huggingface_hub.get_hf_file_metadata(
+            huggingface_hub.hf_hub_url(name, HUB_FILE), timeout=HUB_TIMEOUT_S
+        )
+        logger.info("Downloading %s from Hugging Face, once", name)
+        return Path(huggingface_hub.hf_hub_download(name, HUB_FILE))
+    except Exception as error:  # the hub passes on those of whichever HTTP library it uses
+        raise DownloadError(
+            f"{name} could not be had from Hugging Face ({type(error).__name__}): "
+            "evaluate again online, or set evaluation.inception_weights to a .safetensors file"
+        ) from error
+
+
+def _parameters(path: Path, graph: str) -> dict[str, dict[str, np.ndarray]]:
+    try:
+        tensors = safetensors.numpy.load_file(path)
+        parameters, classes = folded_parameters(tensors), len(tensors["fc.bias"])
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise InputError(f"{path} is not Inception v3 in torchvision's layout: {error!r}") from error
+    if "Mixed_7c.branch_pool" not in parameters:
+        raise InputError(f"{path} holds some other network than Inception v3")
+    if classes != CLASSES[graph]:
+        raise InputError(
+            f"{path} has {classes} classes, but evaluation.inception_graph={graph} needs {CLASSES[graph]}"
+        )
+    return parameters
