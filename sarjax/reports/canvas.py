@@ -1,8 +1,9 @@
 """What every figure shares: the theme, a grid of chips, and a PNG that carries its own caption."""
 
+import itertools
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import matplotlib
@@ -10,6 +11,7 @@ import numpy as np
 from jaxtyping import Float
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 from sarjax.storage import replacing
 
@@ -44,6 +46,11 @@ themed = matplotlib.rc_context(_THEME)  # type: ignore[arg-type]
 """Decorates each function that draws."""
 
 
+def colours(*first: str) -> Iterator[str]:
+    """The colours given, then those of the methods without end."""
+    return itertools.chain(first, itertools.cycle(COLOURS))
+
+
 def short(name: str, width: int = 20) -> str:
     """A name as one printable line that fits over a chip."""
     line = "".join(character if character.isprintable() else " " for character in name)
@@ -72,6 +79,10 @@ def panels(rows: Sequence[str], columns: Sequence[str]) -> tuple[Figure, np.ndar
 
 def show_chip(axes: Axes, amplitude: Float[np.ndarray, "h w"], white: float = 1.0) -> None:
     axes.imshow(amplitude, cmap="gray", vmin=0, vmax=white, interpolation="nearest")
+
+
+def eight_bit(amplitude: Float[np.ndarray, "h w"]) -> Image.Image:
+    return Image.fromarray(np.round(255 * np.clip(amplitude, 0, 1)).astype(np.uint8))
 
 
 def tag(axes: Axes, text: str) -> None:

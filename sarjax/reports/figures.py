@@ -1,0 +1,189 @@
+"""Real chips against those of one or several methods: the main paper's figures 3 to 6."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from sarjax.physics.peaks import COUNT, find_peaks, residual_db, scattering_map
+from sarjax.physics.regions import centre_crop, target_mask, target_side
+from sarjax.reports import canvas
+from sarjax.reports.canvas import panels, save_figure, short, show_chip, tag, themed
+from sarjax.reports.scatterers import mark_centres, residual_scale, show_residual, zoom_to_target
+from sarjax.reports.views import Views
+
+Generated = Mapping[str, Float[np.ndarray, "n h w"]]  # by method, a chip for each view
+
+REAL = "Real"
+TARGET_COLOUR, BACKGROUND_COLOUR = "#ffb020", "#35c4e8"
+
+
+def _headings(views: Views) -> list[str]:
+    return [
+        f"{short(name, 13)}, {azimuth:.0f}°"
+        for name, azimuth in zip(views.classes, views.azimuths_deg, strict=True)
+    ]
+
+
+def _chip_grid(views: Views, generated: Generated, headings: list[str]) -> tuple[Figure, np.ndarray]:
+    sources = {REAL: views.real, **generated}
+    figure, grid = panels(list(sources), headings)
+    for row, chips in zip(grid, sources.values(), strict=True):
+        for axes, chip in zip(row, chips, strict=True):
+            show_chip(axes, chip)
+    return figure, grid
+
+
+@themed
+def samples(views: Views, generated: Generated) -> Figure:
+    """Figure 4."""
+    return _chip_grid(views, generated, _headings(views))[0]
+
+
+@themed
+def sequence(views: Views, generated: Generated) -> Figure:
+    """Figure 5."""
+    figure, grid = _chip_grid(views, generated, [f"{azimuth:.0f}°" for azimuth in views.azimuths_deg])
+    for column, axes in enumerate(grid[0]):
+        tag(axes, f"{views.real_azimuths_deg[column]:.0f}°, {views.real_parts[column]}")
+        if views.unseen[column]:
+            axes.title.set(text=f"{axes.get_title()} unseen", color=canvas.UNSEEN, weight="bold")
+    return figure
+
+
+@themed
+def scattering(views: Views, generated: Generated) -> Figure:
+    """Figure 3a and 3b: each target's scattering centres, and the residual of eq. 47."""
+    size = views.real.shape[-1]
+    figure, grid = panels(
+        [REAL, *(row for name in generated for row in (name, "Residual"))], _headings(views)
+    )
+
+    def show_centres(row: np.ndarray, chips: np.ndarray) -> np.ndarray:
+        peaks = find_peaks(chips)
+        for axes, chip, centres, amplitudes in zip(row, chips, *map(np.asarray, peaks), strict=True):
+            show_chip(axes, chip)
+            mark_centres(axes, centres, amplitudes)
+        return np.asarray(scattering_map(peaks, size))
+
+    real_maps = show_centres(grid[0], views.real)
+    for chip_row, residual_row, chips in zip(grid[1::2], grid[2::2], generated.values(), strict=True):
+        residuals = np.asarray(residual_db(show_centres(chip_row, chips), real_maps))
+        for axes, residual in zip(residual_row, residuals, strict=True):
+            show_residual(axes, residual)
+    for axes in grid.flat:
+        zoom_to_target(axes, size)
+    residual_scale(grid[-1, -1])
+    return figure
+
+
+def _clutter_patch(size: int) -> tuple[slice, slice]:
+    """The lower left corner: on the radar's side, so that no shadow falls in it."""
+    side = (size - target_side(size)) // 2
+    return slice(size - side, size), slice(0, side)
+
+
+def _clutter(chips: np.ndarray) -> np.ndarray:
+    return chips[:, ~target_mask(*chips.shape[1:])].ravel()
+
+
+def _clutter_white(real: np.ndarray) -> float:
+    """The amplitude to draw as white so that speckle shows, a whole number of 8-bit levels."""
+    return float(max(np.ceil(255 * np.quantile(_clutter(real), 0.998)), 8) / 255)
+
+
+def _histogram(axes: Axes, chips: np.ndarray, real: np.ndarray, colour: str) -> None:
+    # Bins hold whole 8-bit levels. Otherwise those of a JPEG source would show as a comb.
+    levels = 255 * _clutter_white(real)
+    edges = (np.arange(0, levels + 1, np.ceil(levels / 40)) - 0.5) / 255
+    real_share, share = (np.histogram(x, edges)[0] / x.size for x in (_clutter(real), _clutter(chips)))
+    plot = axes.inset_axes((0.03, 0.16, 0.94, 0.8))
+    plot.stairs(real_share, edges, fill=True, color=canvas.RULE)
+    plot.stairs(share, edges, color=colour, linewidth=1.1)
+    plot.set(yticks=[], xlim=(0, edges[-1]), ylim=(0, 1.6 * real_share.max() + 1e-3))
+    plot.spines["left"].set_visible(False)
+    plot.tick_params(labelsize=6, length=2, pad=1.5)
+    plot.locator_params("x", nbins=3, prune="upper")
+    moments = f"mean {_clutter(chips).mean():.3f}\ns.d. {_clutter(chips).std():.3f}"
+    plot.text(1, 1, moments, transform=plot.transAxes, size=6, ha="right", va="top")
+
+
+@themed
+def background(views: Views, generated: Generated) -> Figure:
+    """Figure 3c: patches of clutter, and the histogram of all background pixels."""
+    sources, headings = {REAL: views.real, **generated}, _headings(views)[:4]
+    figure, grid = panels(list(sources), [*headings, "Amplitude"])
+    patch, white = _clutter_patch(views.real.shape[-1]), _clutter_white(views.real)
+    for row, chips, colour in zip(grid, sources.values(), canvas.colours(canvas.MUTED), strict=False):
+        for axes, chip in zip(row[:-1], chips, strict=False):
+            show_chip(axes, chip[patch], white)
+        _histogram(row[-1], chips, views.real, colour)
+    return figure
+
+
+def _frame(axes: Axes, left: float, top: float, side: int, colour: str, width: float) -> None:
+    axes.add_patch(Rectangle((left - 0.5, top - 0.5), side, side, fill=False, color=colour, linewidth=width))
+
+
+@themed
+def close_ups(views: Views, generated: Generated) -> Figure:
+    """Figure 6, for the first two views."""
+    sources, size = {REAL: views.real, **generated}, views.real.shape[-1]
+    columns = [heading for view in _headings(views)[:2] for heading in (view, "Target", "Background")]
+    figure, grid = panels(list(sources), columns)
+    (rows, across), side, white = _clutter_patch(size), target_side(size), _clutter_white(views.real)
+    for row, chips in zip(grid, sources.values(), strict=True):
+        for (whole, target, clutter), chip in zip(row.reshape(-1, 3), chips, strict=False):
+            show_chip(whole, chip)
+            _frame(whole, (size - side) // 2, (size - side) // 2, side, TARGET_COLOUR, 0.7)
+            _frame(whole, across.start, rows.start, across.stop, BACKGROUND_COLOUR, 0.7)
+            show_chip(target, centre_crop(chip[None], side)[0])
+            _frame(target, 0, 0, side, TARGET_COLOUR, 2)
+            show_chip(clutter, chip[rows, across], white)
+            _frame(clutter, 0, 0, across.stop, BACKGROUND_COLOUR, 2)
+    return figure
+
+
+_OF_SAMPLES = {
+    "samples": (
+        samples,
+        "Real against generated",
+        "Each column is one class at one azimuth. The views follow from the split: none is picked by eye.",
+    ),
+    "scattering": (
+        scattering,
+        "Scattering centres",
+        f"Circles mark the {COUNT} strongest peaks of each target. The residual compares the maps drawn from "
+        "them: red where the generated chip scatters too much, blue where too little.",
+    ),
+    "background": (
+        background,
+        "Background",
+        "The lower left corner of each chip, all brightened alike. The histograms are of every background "
+        "pixel in the sample views, with the real one shaded.",
+    ),
+    "close-ups": (
+        close_ups,
+        "Close-ups",
+        "The target square and a patch of clutter, enlarged. The clutter is brightened, all of it alike.",
+    ),
+}
+
+
+def write_sample_figures(folder: Path, views: Views, generated: Generated, note: str) -> None:
+    if views.real_parts[0] != "test":
+        note = f"There are no test chips, so the real ones here were trained on. {note}"
+    for name, (draw, title, caption) in _OF_SAMPLES.items():
+        save_figure(draw(views, generated), folder / f"{name}.png", title, caption, note)
+
+
+def write_sequence_figure(folder: Path, views: Views, generated: Generated, note: str) -> None:
+    caption = (
+        f"{views.classes[0]}, across the widest gap in its training azimuths. "
+        "The top row holds the nearest real chips, each with its own azimuth."
+    )
+    save_figure(sequence(views, generated), folder / "sequence.png", "Through the gap", caption, note)

@@ -1,0 +1,99 @@
+"""report.html: one file that needs no other, and no network."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from ml_collections import ConfigDict
+from PIL import Image
+
+from sarjax.data.chips import Split
+from sarjax.evaluation.evaluator import Render
+from sarjax.reports import figures, scores, turn
+from sarjax.reports.azimuth_errors import against_azimuth
+from sarjax.reports.canvas import DPI, save_figure
+from sarjax.reports.provenance import SIMULATED, caveats, describe_data
+from sarjax.reports.sheet import write_sheet
+from sarjax.reports.table import write_text
+from sarjax.reports.views import SAME_VIEW_DEG, sample_views, sequence_views
+
+SAMPLE_COLUMNS = 7
+FIGURE_ORDER = ("samples", "sequence", "azimuth", "scattering", "close-ups", "background")
+CSS_PIXELS_PER_INCH = 118  # at which seven chips fill the page's width
+
+
+def write_report(
+    workdir: Path, config: ConfigDict, split: Split, metrics: Mapping[str, Any], render: Render
+) -> Path:
+    """Writes `figures/`, `sheet.png` and `report.html`, and returns the path of the last.
+
+    The page also takes in whatever else `save_figure` has left in `figures/`.
+    """
+    folder, data = workdir / "figures", describe_data(split)
+    warnings = caveats(data, config.aids.enabled)
+    note = " ".join([f"{config.method} at scale {config.scale}.", *warnings])
+    _write_figures(folder, config.method, split, metrics, render, note)
+    write_sheet(workdir / "sheet.png", split, render)
+    turns = turn.turns(split, render)
+    turn.write_animation(folder / "turn.gif", turns, SIMULATED if data["simulated"] else "Generated chips.")
+    page = _template().render(
+        config=config,
+        config_json=json.dumps(config.to_dict(), indent=2, ensure_ascii=False),
+        metrics=metrics,
+        data=data,
+        chip_size=split.train.images.shape[-1],
+        scaling=split.train.scaling,
+        caveats=warnings,
+        tables=scores.run_tables(config.method, metrics),
+        missing=scores.missing(metrics),
+        figures=_saved_figures(folder),
+        animation=turn.data_url((folder / "turn.gif").read_bytes(), "gif"),
+        slider=[turn.slider_data(split, each) for each in turns],
+        same_view_deg=SAME_VIEW_DEG,
+    )
+    write_text(workdir / "report.html", page)
+    return workdir / "report.html"
+
+
+def _write_figures(
+    folder: Path, name: str, split: Split, metrics: Mapping[str, Any], render: Render, note: str
+) -> None:
+    samples, sequence = sample_views(split, SAMPLE_COLUMNS), sequence_views(split)
+    figures.write_sample_figures(folder, samples, {name: samples.generate(render)}, note)
+    figures.write_sequence_figure(folder, sequence, {name: sequence.generate(render)}, note)
+    caption = "A dot for each real chip that was scored. The lines join means over neighbouring azimuths."
+    save_figure(
+        against_azimuth(name, metrics), folder / "azimuth.png", "Scores against azimuth", caption, note
+    )
+
+
+def _saved_figures(folder: Path) -> list[dict[str, Any]]:
+    def place(path: Path) -> tuple[int, str]:
+        return FIGURE_ORDER.index(path.stem) if path.stem in FIGURE_ORDER else len(FIGURE_ORDER), path.stem
+
+    saved = []
+    for path in sorted(folder.glob("[!.]*.png"), key=place):
+        with Image.open(path) as image:
+            saved.append(
+                {
+                    "title": image.info.get("Title", path.stem),
+                    "caption": image.info.get("Description", ""),
+                    "file": f"{folder.name}/{path.name}",
+                    "width": round(image.width * CSS_PIXELS_PER_INCH / DPI),
+                    "url": turn.data_url(path.read_bytes(), "png"),
+                }
+            )
+    return saved
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sarjax.reports", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html")

@@ -1,0 +1,36 @@
+"""Draws scattering centres, and the residual between two sets of them."""
+
+import numpy as np
+from jaxtyping import Float
+from matplotlib.axes import Axes
+
+from sarjax.physics.regions import target_side
+
+RESIDUAL_RANGE_DB = 20
+MARKER_COLOUR = "#ff3b30"
+
+
+def mark_centres(axes: Axes, centres: Float[np.ndarray, "k 2"], amplitudes: Float[np.ndarray, " k"]) -> None:
+    """A circle at each centre, with an area in proportion to its amplitude."""
+    found = amplitudes > 0
+    areas = 26 * amplitudes[found] / amplitudes.max(initial=1e-12)
+    axes.scatter(*centres[found].T, s=areas, facecolors="none", edgecolors=MARKER_COLOUR, linewidths=0.7)
+
+
+def zoom_to_target(axes: Axes, size: int, reach: float = 0.0) -> None:
+    """Shows a little more than the target square, and at least `reach` pixels round the centre."""
+    middle, reach = (size - 1) / 2, min(max(target_side(size) / 2, reach) + 4, size / 2)
+    axes.set(xlim=(middle - reach, middle + reach), ylim=(middle + reach, middle - reach))
+
+
+def show_residual(axes: Axes, residual_db: Float[np.ndarray, "h w"]) -> None:
+    limits = {"vmin": -RESIDUAL_RANGE_DB, "vmax": RESIDUAL_RANGE_DB}
+    axes.imshow(residual_db, cmap="RdBu_r", interpolation="bilinear", interpolation_stage="data", **limits)
+
+
+def residual_scale(axes: Axes) -> None:
+    """A colour bar to the right of a residual."""
+    ticks = [-RESIDUAL_RANGE_DB, 0, RESIDUAL_RANGE_DB]
+    bar = axes.figure.colorbar(axes.images[0], cax=axes.inset_axes((1.05, 0.04, 0.06, 0.92)), ticks=ticks)
+    bar.ax.set_yticklabels([f"{tick:+d} dB" if tick else "0" for tick in ticks], size=6.5)
+    bar.ax.spines[:].set_visible(False)

@@ -1,0 +1,96 @@
+"""The tables of one run, from its metrics.json."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS, label
+from sarjax.reports.table import Cell, Table
+
+Scores = Mapping[str, Any]
+
+TRAINING_SETS = {"real": "Real only", "generated": "Generated only", "both": "Real and generated"}
+
+
+def heading(key: str, metrics: Scores) -> str:
+    return f"{label(key, metrics)} {METRICS[key].arrow}"
+
+
+def score_cell(scores: Scores, key: str) -> Cell:
+    """A score, with its interval aside."""
+    metric, interval = METRICS[key], scores["intervals"].get(key, ())
+    return Cell(metric.format(scores[key]), " to ".join(map(metric.format, interval)))
+
+
+def overall_table(name: str, metrics: Scores) -> Table:
+    references = {REFERENCE_ROWS[key]: row for key, row in metrics["references"].items()}
+    rows = [
+        [
+            Cell(heading(key, metrics), metric.meaning),
+            *(score_cell(row, key) for row in (metrics, *references.values())),
+        ]
+        for key, metric in METRICS.items()
+        if metrics[key] is not None
+    ]
+    notes = [
+        f"{metrics['n']} real chips. Under each score is its 95% bootstrap interval.",
+        "↑ higher is better, ↓ lower is better, ≈ best when near that of real chips.",
+    ]
+    return Table("Scores", ["Score", name, *references], rows, notes)
+
+
+def class_table(metrics: Scores) -> Table:
+    classes = metrics["per_class"]
+    keys = [key for key in METRICS if any(scores[key] is not None for scores in classes.values())]
+    rows = [
+        [Cell(name), Cell(str(row["n"])), *(score_cell(row, key) for key in keys)]
+        for name, row in classes.items()
+    ]
+    return Table("By class", ["Class", "Chips", *(heading(key, metrics) for key in keys)], rows)
+
+
+def recognition_table(recognition: Scores) -> Table:
+    """The main paper's table 9, also by how far a test chip is from the nearest training azimuth."""
+    bands = recognition["rows"]["real"]["by_gap"]
+    columns = ["{:g}° to {:g}° away ({} chips)".format(*band["gap_deg"], band["n"]) for band in bands]
+    rows = [
+        [
+            Cell(TRAINING_SETS[name]),
+            Cell(f"{row['accuracy']:.1%}", f"± {row['std']:.1%}" if len(row["by_seed"]) > 1 else ""),
+            *(Cell(METRICS["class_accuracy"].format(band["accuracy"])) for band in row["by_gap"]),
+        ]
+        for name, row in recognition["rows"].items()
+    ]
+    return Table("Recognition", ["Trained on", "Accuracy ↑", *columns], rows, [recognition["description"]])
+
+
+def utility_table(xfake: Scores) -> Table:
+    """Φ-GAN's figure 4a."""
+    columns = {
+        "accuracy": ("Accuracy ↑", ".1%"),
+        "angle_error_deg": ("Azimuth error (°) ↓", ".1f"),
+        "uncertainty": ("Uncertainty ↓", ".3f"),
+        "aleatoric": ("Aleatoric", ".3f"),
+        "epistemic": ("Epistemic", ".3f"),
+    }
+    rows = [
+        [Cell(name.capitalize()), *(Cell(format(row[key], spec)) for key, (_, spec) in columns.items())]
+        for name, row in xfake["rows"].items()
+    ]
+    headings = ["Chips", *(text for text, _ in columns.values())]
+    return Table("X-Fake-style utility", headings, rows, [xfake["description"]])
+
+
+def run_tables(name: str, metrics: Scores) -> list[Table]:
+    optional = {"recognition": recognition_table, "xfake": utility_table}
+    return [
+        overall_table(name, metrics),
+        class_table(metrics),
+        *(table(metrics[key]) for key, table in optional.items() if metrics.get(key)),
+    ]
+
+
+def missing(metrics: Scores) -> dict[str, list[str]]:
+    """The scores and reference rows that could not be had, grouped by reason."""
+    absent = {label(key, metrics): reason for key, reason in metrics["missing"].items()}
+    absent |= {REFERENCE_ROWS[key]: reason for key, reason in metrics["missing_references"].items()}
+    return {reason: [name for name in absent if absent[name] == reason] for reason in absent.values()}

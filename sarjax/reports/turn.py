@@ -1,0 +1,105 @@
+"""Each class turned through 360°: the frames of the report's slider, and an animation."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import matplotlib.font_manager
+import numpy as np
+from jaxtyping import Float
+from PIL import Image, ImageDraw, ImageFont
+
+from sarjax.data.chips import Split
+from sarjax.evaluation.evaluator import Render
+from sarjax.reports import canvas
+from sarjax.reports.views import Views, views_at
+from sarjax.storage import replacing
+
+STEPS_DEG = (5, 10, 15, 30)
+FRAME_BUDGET = 400  # over all classes: it bounds the report's size and the time spent generating
+ANIMATED_CLASSES = 5
+ANIMATION_STEP_DEG = 10
+TILE, MARGIN, LINE = 128, 6, 18  # pixels of the animation
+
+Turn = tuple[Views, Float[np.ndarray, "frames h w"]]  # of one class
+
+
+def turns(split: Split, render: Render) -> list[Turn]:
+    """Every class, at the finest step that keeps to the budget of frames."""
+    affordable = (step for step in STEPS_DEG if len(split.class_names) * 360 / step <= FRAME_BUDGET)
+    azimuths = np.arange(0, 360, next(affordable, STEPS_DEG[-1]))
+    each = [views_at(split, [name] * len(azimuths), azimuths) for name in split.class_names]
+    return [(views, views.generate(render)) for views in each]
+
+
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _jpeg_url(amplitude: np.ndarray) -> str:
+    buffer = io.BytesIO()
+    canvas.eight_bit(amplitude).save(buffer, "jpeg", quality=85, optimize=True)
+    return data_url(buffer.getvalue(), "jpeg")
+
+
+def slider_data(split: Split, turn: Turn) -> dict[str, Any]:
+    """What report.js needs of one class. A real chip that is nearest to several frames is stored once."""
+    views, generated = turn
+    captions = [
+        f"{part} chip at {at:.1f}°"
+        for part, at in zip(views.real_parts, views.real_azimuths_deg, strict=True)
+    ]
+    trained = split.train.azimuths_deg[split.train.classes == views.classes[0]]
+    return {
+        "name": views.classes[0],
+        "trained": sorted({round(float(azimuth)) for azimuth in trained}),
+        "real": {
+            caption: _jpeg_url(chip) for caption, chip in dict(zip(captions, views.real, strict=True)).items()
+        },
+        "frames": [
+            {"azimuth": float(azimuth), "unseen": bool(unseen), "real": caption, "chip": _jpeg_url(chip)}
+            for azimuth, unseen, caption, chip in zip(
+                views.azimuths_deg, views.unseen, captions, generated, strict=True
+            )
+        ],
+    }
+
+
+def _palette() -> Image.Image:
+    """32 greys, which keep a GIF of speckle small, and the colour of unseen azimuths."""
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([*np.repeat(np.linspace(0, 255, 32, dtype=int), 3), *bytes.fromhex(canvas.UNSEEN[1:])])
+    return palette
+
+
+def _animation_frame(shown: list[Turn], frame: int, note: str, font: ImageFont.FreeTypeFont) -> Image.Image:
+    width = max(len(shown), 2) * (TILE + MARGIN) + MARGIN
+    page = Image.new("RGB", (width, TILE + 3 * LINE), "white")
+    pen = ImageDraw.Draw(page)
+    for column, (views, generated) in enumerate(shown):
+        left, unseen = MARGIN + column * (TILE + MARGIN), views.unseen[frame]
+        page.paste(
+            canvas.eight_bit(generated[frame]).resize((TILE, TILE), Image.Resampling.NEAREST), (left, LINE)
+        )
+        pen.text((left, 3), canvas.short(views.classes[0], 15), "black", font)
+        azimuth = f"{views.azimuths_deg[frame]:.0f}°{' unseen' if unseen else ''}"
+        pen.text((left, LINE + TILE + 4), azimuth, canvas.UNSEEN if unseen else "black", font)
+        if unseen:
+            pen.rectangle(
+                (left - 2, LINE - 2, left + TILE + 1, LINE + TILE + 1), outline=canvas.UNSEEN, width=2
+            )
+    pen.text((MARGIN, 2 * LINE + TILE + 2), note, "gray", font)
+    return page.quantize(palette=_palette(), dither=Image.Dither.NONE)
+
+
+def write_animation(path: Path, each: list[Turn], note: str) -> None:
+    """A GIF of the first few classes turning. `note` must fit one short line."""
+    azimuths = each[0][0].azimuths_deg
+    stride = max(1, int(ANIMATION_STEP_DEG // azimuths[1]))
+    font = ImageFont.truetype(matplotlib.font_manager.findfont("DejaVu Sans"), 11)
+    frames = [
+        _animation_frame(each[:ANIMATED_CLASSES], at, note, font) for at in range(0, len(azimuths), stride)
+    ]
+    with replacing(path) as scratch:
+        frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=6000 // len(frames), loop=0)

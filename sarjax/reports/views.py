@@ -1,0 +1,74 @@
+"""Which classes and azimuths the figures show. The choice depends on the split alone, never on a model."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from sarjax.data.chips import Split
+from sarjax.evaluation.evaluator import Render
+from sarjax.evaluation.pairing import nearest_view
+
+SAME_VIEW_DEG = 2.5  # an azimuth is unseen if no training chip of its class is this close
+SEQUENCE_LENGTH = 7
+GOLDEN_SECTION = 0.381966
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Views:
+    """Classes at azimuths, each with the real chip that is nearest to it."""
+
+    classes: list[str]
+    azimuths_deg: Float[np.ndarray, " n"]
+    unseen: Bool[np.ndarray, " n"]
+    real: Float[np.ndarray, "n h w"]
+    real_azimuths_deg: Float[np.ndarray, " n"]
+    real_depressions_deg: Float[np.ndarray, " n"]
+    real_parts: list[str]  # "test", "training" or "unused"
+
+    def generate(self, render: Render) -> Float[np.ndarray, "n h w"]:
+        return np.asarray(render(np.array(self.classes), self.azimuths_deg, self.real_depressions_deg, 0))
+
+
+def views_at(split: Split, classes: Sequence[str], azimuths_deg: Sequence[float] | np.ndarray) -> Views:
+    azimuths = np.asarray(azimuths_deg, np.float32) % 360
+    wanted = dataclasses.replace(
+        split.train[np.zeros(len(classes), int)], classes=np.array(classes), azimuths_deg=azimuths
+    )
+    parts = {"test": split.test, "training": split.train, "unused": split.unused}
+    rows, gaps = zip(*(nearest_view(wanted, chips) for chips in parts.values()), strict=True)
+    names = list(parts)
+    found = [(names[part], rows[part][view]) for view, part in enumerate(np.argmin(gaps, axis=0))]
+    return Views(
+        classes=[str(name) for name in classes],
+        azimuths_deg=azimuths,
+        unseen=gaps[names.index("training")] > SAME_VIEW_DEG,
+        real=np.stack([parts[name].images[row] for name, row in found]),
+        real_azimuths_deg=np.array([parts[name].azimuths_deg[row] for name, row in found]),
+        real_depressions_deg=np.array([parts[name].depressions_deg[row] for name, row in found]),
+        real_parts=[name for name, _ in found],
+    )
+
+
+def sample_views(split: Split, count: int) -> Views:
+    """`count` test chips, or training chips if there are none: the classes in turn, at scattered azimuths."""
+    chips = split.test if len(split.test) else split.train
+    names = [name for name in split.class_names if name in chips.classes]
+    classes = [names[turn % len(names)] for turn in range(count)]
+    azimuths = []
+    for turn, name in enumerate(classes):
+        known = np.sort(chips.azimuths_deg[chips.classes == name])
+        azimuths.append(known[int((0.1 + turn * GOLDEN_SECTION) % 1 * len(known))])
+    return views_at(split, classes, azimuths)
+
+
+def sequence_views(split: Split) -> Views:
+    """The first class, stepping into, across and out of the widest gap in its training azimuths."""
+    name, period = split.class_names[0], split.train.azimuth_period_deg
+    seen = np.sort(split.train.azimuths_deg[split.train.classes == name] % period)
+    gaps = np.diff(seen, append=seen[0] + period)
+    middle = seen[gaps.argmax()] + gaps.max() / 2
+    step = np.clip(np.round(gaps.max() / 3), 5, period // SEQUENCE_LENGTH)
+    offsets = np.arange(SEQUENCE_LENGTH) - SEQUENCE_LENGTH // 2
+    return views_at(split, [name] * SEQUENCE_LENGTH, np.round(middle) + step * offsets)
