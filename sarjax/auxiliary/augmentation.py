@@ -5,6 +5,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
+from sarjax.models.classifier import Views, view_side
+
 Amplitude = Float[Array, "n h w"]
 
 
@@ -17,6 +19,11 @@ def augment(
     if settings.texture:
         x = speckled(softened(x, keys[1], settings.texture), keys[2], settings.texture)
     return 2 * regained(x, keys[3], settings.gain)[..., None] - 1
+
+
+def augmented_views(images: Float[Array, "n h w 1"], key: PRNGKeyArray, settings: ConfigDict) -> Views:
+    """What `central_view` shows of the chips, augmented."""
+    return augment(images, key, settings, view_side(images.shape[1]))
 
 
 def shifted_crop(x: Amplitude, key: PRNGKeyArray, side: int, reach: int) -> Float[Array, "n side side"]:

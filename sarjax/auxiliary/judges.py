@@ -12,7 +12,7 @@ from sarjax.auxiliary.extractor import pretrained_extractor
 from sarjax.auxiliary.recognizer import ClassAndAzimuth, modal_azimuths
 from sarjax.auxiliary.supervised import Amplitude, predict, pretrained
 from sarjax.data.chips import Chips
-from sarjax.models.classifier import Reading
+from sarjax.models.classifier import Reading, central_view
 from sarjax.models.extractor import ASCExtractor
 
 
@@ -32,7 +32,7 @@ class Judges:
 
     def read(self, images: Amplitude) -> Reading:
         """Class logits, azimuth logits and features in one pass."""
-        return self._read(images)
+        return self._read(central_view(images))
 
     def azimuths(self, images: Amplitude) -> Float[np.ndarray, " n"]:
         """Degrees, by the more accurate of the two estimators."""

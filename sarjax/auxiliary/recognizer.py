@@ -1,4 +1,4 @@
-"""Training of the network that reads class and azimuth together."""
+"""Training of the networks that read a chip's class, alone or with its azimuth."""
 
 import jax
 import jax.numpy as jnp
@@ -7,16 +7,36 @@ import optax
 import scipy.special
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
+from optax import softmax_cross_entropy_with_integer_labels as class_error
 
-from sarjax.auxiliary.augmentation import augment
+from sarjax.auxiliary.augmentation import augmented_views
 from sarjax.auxiliary.estimator import code_azimuths
 from sarjax.auxiliary.supervised import Supervised
+from sarjax.errors import InputError
 from sarjax.methods.contract import Batch, Condition, Scalars, Tree
-from sarjax.models.classifier import AZIMUTH_BINS, Reading, Recognizer, view_side
+from sarjax.models.classifier import AZIMUTH_BINS, Classifier, Reading, Recognizer, SmallCNN
+from sarjax.models.resnet import ResNet18
 
 BIN_PHASES = 2 * np.pi * np.arange(AZIMUTH_BINS) / AZIMUTH_BINS
 LABEL_SPREAD = np.deg2rad(5.0)  # σ of the bump that stands for a true azimuth
 MODE_REACH = np.deg2rad(22.0)  # bins this near the most probable heading are averaged
+TRUNKS = {"resnet18": ResNet18, "small": SmallCNN}
+
+
+class ClassOnly(Supervised):
+    """A plain classifier, on the trunk that `settings.network` names."""
+
+    def __init__(self, settings: ConfigDict, num_classes: int) -> None:
+        if settings.network not in TRUNKS:
+            raise InputError(f"no recognition network {settings.network!r}: choose {' or '.join(TRUNKS)}")
+        trunk = TRUNKS[settings.network](tuple(settings.widths), settings.side)
+        super().__init__(Classifier(trunk, num_classes), settings)
+
+    def examples(self, batch: Batch, key: PRNGKeyArray) -> tuple[Array, Array]:
+        return augmented_views(batch.images, key, self.settings.augmentation), batch.condition.label
+
+    def terms(self, outputs: Array, wanted: Array, params: Tree) -> Scalars:
+        return {"class": class_error(outputs, wanted).mean()}
 
 
 class ClassAndAzimuth(Supervised):
@@ -26,19 +46,16 @@ class ClassAndAzimuth(Supervised):
     """
 
     def __init__(self, settings: ConfigDict, num_classes: int, period_deg: float) -> None:
-        super().__init__(Recognizer(num_classes, tuple(settings.widths), settings.side), settings)
+        super().__init__(Recognizer(SmallCNN(tuple(settings.widths), settings.side), num_classes), settings)
         self.period_deg = period_deg
 
     def examples(self, batch: Batch, key: PRNGKeyArray) -> tuple[Array, Condition]:
-        side = view_side(batch.images.shape[1])
-        return augment(batch.images, key, self.settings.augmentation, side), batch.condition
+        return augmented_views(batch.images, key, self.settings.augmentation), batch.condition
 
     def terms(self, outputs: Reading, wanted: Condition, params: Tree) -> Scalars:
         bumps = azimuth_bumps(wanted.azimuth_deg, self.period_deg)
         return {
-            "class": optax.softmax_cross_entropy_with_integer_labels(
-                outputs.class_logits, wanted.label
-            ).mean(),
+            "class": class_error(outputs.class_logits, wanted.label).mean(),
             "azimuth": optax.softmax_cross_entropy(outputs.azimuth_logits, bumps).mean(),
         }
 

@@ -60,11 +60,7 @@ class Supervised(Method):
         return Variables({"network": collections.pop("params")}, collections, frozen)
 
     def phases(self) -> Sequence[Phase]:
-        rate = optax.warmup_cosine_decay_schedule(
-            0.0, self.settings.learning_rate, int(WARM_UP * self.steps), self.steps
-        )
-        transform = optax.adamw(rate, b2=0.99, weight_decay=self.settings.weight_decay, mask=_kernels)
-        return [Phase("fit", self._loss, Optimizer("adamw", "network", transform))]
+        return [Phase("fit", self._loss, Optimizer("network", "network", _optimizer(self.settings)))]
 
     def trained(self, data: Batch, seed: int, name: str) -> Trees:
         """Trains the network, and returns its Flax variables."""
@@ -84,8 +80,24 @@ class Supervised(Method):
         return Outcome(self.terms(outputs, wanted, params), stats)
 
 
-def _kernels(params: Tree) -> Tree:
-    return jax.tree_util.tree_map_with_path(lambda path, _: path[-1].key == "kernel", params)
+def _optimizer(settings: ConfigDict) -> optax.GradientTransformation:
+    steps, decay = settings.steps, settings.weight_decay
+    rate = optax.warmup_cosine_decay_schedule(0.0, settings.learning_rate, int(WARM_UP * steps), steps)
+    if not settings.muon:
+        return optax.adamw(rate, b2=0.99, weight_decay=decay, mask=_is_kernel)
+    return optax.contrib.muon(
+        rate, beta=0.9, weight_decay=decay, muon_weight_dimension_numbers=_as_matrices, consistent_rms=0.2
+    )
+
+
+def _is_kernel(params: Tree) -> Tree:
+    return jax.tree.map(lambda param: param.ndim > 1, params)
+
+
+def _as_matrices(params: Tree) -> Tree:
+    """Muon takes the convolutions' kernels, and leaves the rest to Adam."""
+    matrix = optax.contrib.MuonDimensionNumbers(reduction_axis=(0, 1, 2), output_axis=3)
+    return jax.tree.map(lambda param: matrix if param.ndim == 4 else None, params)
 
 
 def pretrained(name: str, method: Supervised, chips: Chips, class_names: tuple[str, ...]) -> Trees:

@@ -3,13 +3,15 @@
 from ml_collections import ConfigDict
 
 
-def auxiliary_config(scale: str) -> ConfigDict:
+def auxiliary_config(scale: str, few_shot: bool = False) -> ConfigDict:
     """Every scale but `smoke` has the same judges, so scores compare and one cache serves them all."""
     smoke = scale == "smoke"
     config = ConfigDict()
     config.extractor = _extractor(smoke)
     config.recognizer = _recognizer(smoke)
     config.estimator = _estimator(smoke)
+    config.recognition = _recognition(scale, few_shot)
+    config.xfake = _xfake(smoke)
     return config
 
 
@@ -20,6 +22,7 @@ def _training(steps: int, batch_size: int, learning_rate: float, weight_decay: f
     config.batch_size = batch_size  # chips in each
     config.learning_rate = learning_rate  # AdamW's, at the top of the warm-up
     config.weight_decay = weight_decay  # AdamW's, on kernels only
+    config.muon = False  # Muon for the convolutions, in place of AdamW
     return config
 
 
@@ -54,4 +57,50 @@ def _estimator(smoke: bool) -> ConfigDict:
     config.widths = (8, 16) if smoke else (16, 32, 64, 128)  # channels of each block
     config.side = 16 if smoke else 128  # the whole chip is resized to this
     config.augmentation = _augmentation(1 / 32, 1.0, 0.0)
+    return config
+
+
+def _recognition(scale: str, few_shot: bool) -> ConfigDict:
+    """Classifiers trained on real chips, generated chips and both (main paper, table 9)."""
+    smoke = scale == "smoke"
+    steps = {"paper": 2000, "gpu": 1000, "cpu": 600, "smoke": 20}[scale]
+    first = {"paper": 64, "gpu": 64, "cpu": 16, "smoke": 4}[scale]
+    config = _training(steps, 8 if smoke else 32, 3e-3, 5e-2)
+    config.enabled = few_shot  # it trains three networks for each seed
+    config.seeds = {"paper": 5, "gpu": 3, "cpu": 3, "smoke": 2}[scale]  # trainings of each row
+    config.network = "small" if few_shot else "resnet18"  # a four-block CNN, or the paper's choice
+    config.tested_on = "test" if few_shot else "unused"  # the part of the split that is classified
+    first = min(first, 16) if few_shot else first
+    config.widths = tuple(first * 2**stage for stage in range(2 if smoke else 4))  # channels of each stage
+    config.side = 16 if smoke else 64  # the chip's centre is resized to this
+    config.azimuth_step_deg = 30.0 if smoke else 5.0  # between generated chips
+    config.augmentation = _augmentation(1 / 32, 1.0, 0.0)
+    return config
+
+
+def _xfake(smoke: bool) -> ConfigDict:
+    """The X-Fake-style evaluator and counterfactual explainer (Φ-GAN, section 4.4)."""
+    config = ConfigDict()
+    config.enabled = False  # it trains two more networks on the reference chips
+    config.draws = 2 if smoke else 16  # networks drawn from the evaluator to score a chip
+
+    config.evaluator = evaluator = _training(40 if smoke else 2000, 8 if smoke else 32, 4e-2, 0.0)
+    evaluator.widths = (8, 16) if smoke else (16, 32, 64, 64)  # channels of each block
+    evaluator.side = 16 if smoke else 64  # the chip's centre is resized to this
+    evaluator.kl_weight = 2e-6  # on the weights' whole divergence, against the loss of one chip
+    evaluator.augmentation = _augmentation(1 / 32, 1.5, 0.0)
+
+    config.autoencoder = autoencoder = _training(40 if smoke else 2000, 8 if smoke else 32, 3e-3, 0.0)
+    autoencoder.widths = (8, 16) if smoke else (16, 32, 64)  # channels of each block
+    autoencoder.side = 16 if smoke else 64  # the chip's centre is resized to this
+    autoencoder.latent_size = 8 if smoke else 48  # numbers in a chip's code
+    autoencoder.pixel_sigma = 0.3  # of the Gaussian likelihood, on [-1, 1]: about that of the speckle
+    autoencoder.augmentation = _augmentation(1 / 64, 1.0, 0.0)
+
+    config.explainer = explainer = ConfigDict()
+    explainer.steps = 10 if smoke else 100  # of Adam, on the code
+    explainer.learning_rate = 0.1  # Adam's, at the first step
+    explainer.draws = 2  # fresh networks drawn in each step
+    explainer.azimuth_weight = 4.0  # on eq. 43, against class cross-entropy and entropy at 1
+    explainer.distance_weight = 0.02  # on half the squared distance that the code moves
     return config

@@ -1,17 +1,18 @@
-"""A small CNN that reads class and azimuth from the centre of a chip."""
+"""Networks that read class and azimuth from the centre of a chip."""
 
 from typing import NamedTuple
 
 import flax.linen as nn
-import jax
 from jaxtyping import Array, Float
 
-from sarjax.models.estimator import ConvNorm
+from sarjax.models.convnet import ConvNorm, batch_norm, resized
 from sarjax.models.pooling import max_pool
-from sarjax.physics.regions import centre_crop
+from sarjax.physics.regions import Images, centre_crop
 
 AZIMUTH_BINS = 72
 SMALLEST_VIEW = 64
+
+Views = Float[Array, "n h w 1"]  # from `central_view`, in [-1, 1]
 
 
 class Reading(NamedTuple):
@@ -25,26 +26,45 @@ def view_side(size: int) -> int:
     return min(size, max(size // 2, SMALLEST_VIEW))
 
 
-def central_view(images: Float[Array, "n h w 1"], side: int) -> Float[Array, "n side side 1"]:
-    """The central 64×64 of a 128×128 chip, and its like at other sizes, resized to `side`."""
-    view = centre_crop(images, view_side(min(images.shape[1:3])))
-    return jax.image.resize(view, (len(images), side, side, 1), "linear")
+def central_view(images: Images) -> Images:
+    """The central 64×64 of a 128×128 chip, and its like at other sizes."""
+    return centre_crop(images, view_side(images.shape[1]))
 
 
-class Recognizer(nn.Module):
-    """The head sees the last map whole, since where a feature lies tells front from back."""
+class SmallCNN(nn.Module):
+    """Features of a view. The last map is read whole, since where a feature lies tells front from back."""
 
-    num_classes: int
     widths: tuple[int, ...]  # each block halves the resolution
-    side: int
+    side: int  # views are resized to this
     dropout: float = 0.2
 
     @nn.compact
-    def __call__(self, images: Float[Array, "n h w 1"], train: bool = False) -> Reading:
-        x = nn.relu(ConvNorm(self.widths[0], kernel=4, stride=2)(central_view(images, self.side), train))
+    def __call__(self, views: Views, train: bool) -> Float[Array, "n features"]:
+        x = nn.relu(ConvNorm(self.widths[0], kernel=4, stride=2)(resized(views, self.side), train))
         for width in self.widths[1:]:
             x = nn.relu(max_pool(ConvNorm(width)(x, train)))
         x = nn.Dropout(self.dropout, rng_collection="noise")(x.reshape(len(x), -1), deterministic=not train)
-        x = nn.Dense(self.widths[-1], use_bias=False)(x)
-        features = nn.relu(nn.BatchNorm(use_running_average=not train, momentum=0.9)(x))
+        return nn.relu(batch_norm(nn.Dense(self.widths[-1], use_bias=False)(x), train))
+
+
+class Classifier(nn.Module):
+    """Class logits from a trunk's features."""
+
+    trunk: nn.Module
+    num_classes: int
+
+    @nn.compact
+    def __call__(self, views: Views, train: bool = False) -> Float[Array, "n classes"]:
+        return nn.Dense(self.num_classes)(self.trunk(views, train))
+
+
+class Recognizer(nn.Module):
+    """Class and azimuth logits from a trunk's features."""
+
+    trunk: nn.Module
+    num_classes: int
+
+    @nn.compact
+    def __call__(self, views: Views, train: bool = False) -> Reading:
+        features = self.trunk(views, train)
         return Reading(nn.Dense(self.num_classes)(features), nn.Dense(AZIMUTH_BINS)(features), features)

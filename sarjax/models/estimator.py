@@ -1,23 +1,10 @@
 """The aspect-angle estimator R_θ as the main paper describes it (section 3.1.4)."""
 
 import flax.linen as nn
-import jax
 from jaxtyping import Array, Float
 
+from sarjax.models.convnet import ConvNorm, resized
 from sarjax.models.pooling import max_pool
-
-
-class ConvNorm(nn.Module):
-    """A convolution and batch normalisation."""
-
-    width: int
-    kernel: int = 3
-    stride: int = 1
-
-    @nn.compact
-    def __call__(self, x: Float[Array, "n h w c"], train: bool) -> Float[Array, "n _h _w width"]:
-        x = nn.Conv(self.width, (self.kernel, self.kernel), self.stride, use_bias=False)(x)
-        return nn.BatchNorm(use_running_average=not train, momentum=0.9)(x)
 
 
 class PaperEstimator(nn.Module):
@@ -28,7 +15,7 @@ class PaperEstimator(nn.Module):
 
     @nn.compact
     def __call__(self, images: Float[Array, "n h w 1"], train: bool = False) -> Float[Array, "n 2"]:
-        x = jax.image.resize(images, (len(images), self.side, self.side, 1), "linear")
+        x = resized(images, self.side)
         for width in self.widths:
             x = nn.relu(max_pool(ConvNorm(width)(x, train)))  # the two commute, and this order is cheaper
         return nn.Dense(2)(nn.relu(nn.Dense(self.widths[-1])(x.mean((1, 2)))))
