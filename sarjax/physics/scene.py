@@ -1,0 +1,107 @@
+"""A target as 3-D Gaussians, and its mean image from any direction.
+
+Lengths are in pixels. The body frame has x across, y forward and z up; at azimuth 0, y points at the radar.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from sarjax.physics.gaussians import gaussian_map
+from sarjax.physics.geometry import rotate
+
+
+class Look(NamedTuple):
+    """Where the radar is, and where the body frame's origin falls in the chip."""
+
+    azimuth_deg: Float[Array, ""]
+    depression_deg: Float[Array, ""]
+    shift: Float[Array, " 2"]  # (x, y), from the centre
+
+
+class Scatterers(NamedTuple):
+    position: Float[Array, "k 3"]
+    width: Float[Array, " k"]  # σ of its intensity in the image
+    log_power: Float[Array, " k"]  # peak intensity over the clutter's, at the top of its lobe
+    facing_deg: Float[Array, " k"]  # the azimuth at which its lobe points at the radar
+    sharpness: Float[Array, " k"]  # κ of the von Mises lobe
+    flash: Float[Array, " k"]  # added to `log_power` when a side of the body is square to the radar
+
+
+class Occluders(NamedTuple):
+    position: Float[Array, "m 3"]
+    width: Float[Array, " m"]  # σ along the ground
+    height: Float[Array, " m"]  # σ upward
+    opacity: Float[Array, " m"]  # optical depth through the middle
+
+
+def project(position: Float[Array, "k 3"], look: Look) -> Float[Array, "k 2"]:
+    """Cross-range and slant range. Height lays a point over toward the radar, which is down the chip."""
+    x, y = rotate(position[:, :2], look.azimuth_deg).T
+    depression = jnp.deg2rad(look.depression_deg)
+    return jnp.stack([x, y * jnp.cos(depression) + position[:, 2] * jnp.sin(depression)], -1) + look.shift
+
+
+def project_shadow(position: Float[Array, "k 3"], look: Look) -> Float[Array, "k 2"]:
+    """Where the ray through each point meets the ground: z / tan δ beyond it."""
+    behind = position[:, 2] / jnp.sin(jnp.deg2rad(look.depression_deg))
+    return project(position, look) - behind[:, None] * jnp.array([0, 1])
+
+
+def log_powers(scatterers: Scatterers, azimuth_deg: Float[Array, ""], flash_deg: float) -> Float[Array, " k"]:
+    """Each scatterer's log peak intensity from this side."""
+    lobe = scatterers.sharpness * (jnp.cos(jnp.deg2rad(azimuth_deg - scatterers.facing_deg)) - 1)
+    off_square = (azimuth_deg + 45) % 90 - 45
+    return scatterers.log_power + lobe + scatterers.flash / (1 + jnp.square(off_square / flash_deg))
+
+
+def _shadow_length(occluders: Occluders, look: Look) -> Float[Array, " m"]:
+    depression = jnp.deg2rad(look.depression_deg)
+    return jnp.cos(depression) * jnp.hypot(occluders.width, occluders.height / jnp.tan(depression))
+
+
+def _bell(distance: Array, sigma: Array) -> Array:
+    return jnp.exp(-0.5 * jnp.square(distance / sigma))
+
+
+def ground_depth(occluders: Occluders, look: Look, grid: Float[Array, " size"]) -> Float[Array, "size size"]:
+    """The optical depth between the radar and the ground at each pixel."""
+    x, y = project_shadow(occluders.position, look).T
+    rows = _bell(grid - y[:, None], _shadow_length(occluders, look)[:, None])
+    return (occluders.opacity[:, None] * rows).T @ _bell(grid - x[:, None], occluders.width[:, None])
+
+
+def point_depth(position: Float[Array, "k 3"], occluders: Occluders, look: Look) -> Float[Array, " k"]:
+    """The optical depth between the radar and each point. Only what is nearer the radar counts."""
+    (x, y), (middle_x, middle_y) = (
+        project_shadow(position, look).T,
+        project_shadow(occluders.position, look).T,
+    )
+    across = (x[:, None] - middle_x) / occluders.width
+    along = (y[:, None] - middle_y) / _shadow_length(occluders, look)
+    nearer = project(occluders.position, look)[:, 1] - project(position, look)[:, 1:]
+    return (
+        jnp.exp(-0.5 * (across**2 + along**2)) * jax.nn.sigmoid(nearer / occluders.width - 1)
+    ) @ occluders.opacity
+
+
+def echo(
+    scatterers: Scatterers, log_power: Float[Array, " k"], look: Look, grid: Float[Array, " size"]
+) -> Float[Array, "size size"]:
+    """The target's mean intensity: scatterers add in power, since their phases are unknown."""
+    return gaussian_map(project(scatterers.position, look), jnp.exp(log_power), scatterers.width, grid)
+
+
+def sidelobes(
+    intensity: Float[Array, "k k"], strengths: Float[Array, " 2"], grid: Float[Array, " size"]
+) -> Float[Array, "size size"]:
+    """A central patch set in the whole chip, with the streaks that it throws along its rows and columns."""
+    size, side = len(grid), len(intensity)
+    before = (size - side) // 2
+    margins = (before, size - side - before)
+    tails = 1 / (1 + jnp.abs(grid[before : before + side, None] - grid) / 8)
+    along_rows = jnp.pad(intensity @ tails, (margins, (0, 0)))
+    along_columns = jnp.pad(tails.T @ intensity, ((0, 0), margins))
+    return jnp.pad(intensity, (margins, margins)) + strengths[0] * along_rows + strengths[1] * along_columns

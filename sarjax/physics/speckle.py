@@ -1,0 +1,118 @@
+"""Speckle and ground texture: their likelihood, how to draw them, and how to measure them in real clutter."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Complex, Float, PRNGKeyArray
+
+from sarjax.physics.band import band_taper
+from sarjax.physics.sensor import Sensor
+from sarjax.physics.tone import Tone
+
+_OVERSAMPLING = np.geomspace(0.25, 1.3, 34)  # pixel spacings to try, as multiples of the default sensor's
+_TEXTURE_REACH = 1 / 8  # of the chip's side: correlations are trusted out to about this lag
+_MAX_TEXTURE_VARIANCE = 0.6
+
+
+class Grain(NamedTuple):
+    """The filters that turn white noise into clutter. Each keeps the noise's variance."""
+
+    speckle: Float[Array, "size size"]  # in FFT order
+    texture: Float[Array, "size size//2+1"]  # in real-FFT order
+
+
+def negative_log_likelihood(
+    intensity: Float[Array, "*n"], clipped: Bool[Array, "*n"], mean: Float[Array, "*n"], tail: float
+) -> Float[Array, "*n"]:
+    """Exponential speckle about a mean that is itself uncertain (inverse gamma, of shape `tail`).
+
+    Where a pixel is clipped, all that is known is that the intensity was at least this.
+    """
+    scale = mean * (1 - 0.75 / tail)  # so that the mean amplitude is that of pure speckle
+    excess = jnp.log1p(intensity / (tail * scale))
+    return tail * excess + jnp.where(clipped, 0, excess + jnp.log(scale))
+
+
+def draw_speckle(key: PRNGKeyArray, grain: Grain) -> Complex[Array, "size size"]:
+    """A band-limited circular Gaussian field of unit intensity."""
+    return jnp.fft.ifft2(grain.speckle * _white(key, grain.speckle.shape), norm="ortho")
+
+
+def draw_texture(key: PRNGKeyArray, grain: Grain) -> Float[Array, "size size"]:
+    """A real Gaussian field of unit variance."""
+    return jnp.fft.irfft2(grain.texture * _white(key, grain.texture.shape), grain.speckle.shape, norm="ortho")
+
+
+def _white(key: PRNGKeyArray, shape: tuple[int, ...]) -> Complex[Array, "h w"]:
+    """Complex noise of unit variance. Its transform sums so many terms that they need not be Gaussian."""
+    bits = jax.random.bits(key, shape)
+    real, imaginary = ((half.astype(jnp.float32) + 0.5) / 2**16 - 0.5 for half in (bits >> 16, bits & 0xFFFF))
+    return 6**0.5 * jax.lax.complex(real, imaginary)
+
+
+def open_ground(size: int) -> Bool[np.ndarray, "size size"]:
+    """The pixels that are beside a centred target or in front of it, and so in no shadow."""
+    ground = np.ones((size, size), bool)
+    ground[: size - size // 4, size // 4 : size - size // 4] = False
+    return ground
+
+
+def _contrast(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, "n h w"]:
+    """A^λ over its mean, less 1, on open ground, and 0 elsewhere."""
+    ground = open_ground(images.shape[1])
+    mean = jnp.mean(images, (1, 2), where=ground, keepdims=True)
+    return ground * (1 - tone.black) * (images - mean) / (mean + 1e-6)
+
+
+def _speckle_variance(tone: Tone) -> Float[Array, ""]:
+    return tone.speckle_moment(2) / tone.speckle_moment(1) ** 2 - 1
+
+
+def _speckle_covariance(coherence: Float[Array, "*n"], tone: Tone) -> Float[Array, "*n"]:
+    """That of `_contrast`, for pure speckle: ₂F₁(-λ/2, -λ/2; 1; |ρ|²) - 1, with all later terms as one."""
+    first = tone.exponent**2 / 4
+    return first * coherence**2 + (_speckle_variance(tone) - first) * coherence**6
+
+
+def texture_variance(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, " n"]:
+    """The variance of the ground's log amplitude: whatever contrast speckle does not explain."""
+    variance = jnp.mean(_contrast(images, tone) ** 2, (1, 2), where=open_ground(images.shape[1]))
+    excess = (jnp.log1p(variance) - jnp.log1p(_speckle_variance(tone))) / tone.exponent**2
+    return jnp.clip(excess, 0, _MAX_TEXTURE_VARIANCE)
+
+
+def _autocovariance(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, "h w"]:
+    def correlate(maps: Array) -> Array:
+        return jnp.fft.ifft2(jnp.mean(jnp.abs(jnp.fft.fft2(maps)) ** 2, 0)).real
+
+    pairs = correlate(jnp.asarray(open_ground(images.shape[1])[None], jnp.float32))
+    return correlate(_contrast(images, tone)) / jnp.maximum(pairs, 1)
+
+
+def _best_taper(covariance: Float[Array, " size"], tone: Tone) -> Float[Array, " size"]:
+    """The band whose speckle falls off from one pixel to the next as this covariance does."""
+    sensor = Sensor()
+    tapers = np.stack(
+        [band_taper(len(covariance), k * sensor.range_spacing_m, sensor) for k in _OVERSAMPLING]
+    )
+    coherence = np.fft.ifft(tapers**2).real
+    expected = _speckle_covariance(jnp.asarray(coherence / coherence[:, :1]), tone)
+
+    def fall(curve: Array) -> Array:  # measured above lag 4, where only the ground's texture is left
+        return (curve[..., 1] - curve[..., 4]) / (curve[..., 0] - curve[..., 4] + 1e-12)
+
+    return jnp.asarray(tapers)[jnp.argmin(jnp.abs(fall(expected) - fall(covariance)))]
+
+
+def fit_grain(images: Float[Array, "n h w"], tone: Tone) -> Grain:
+    """Takes the band from the covariance of neighbouring pixels, and the texture from what that leaves."""
+    size = images.shape[1]
+    covariance = _autocovariance(images, tone)
+    band = jnp.outer(_best_taper(covariance[:, 0], tone), _best_taper(covariance[0], tone))
+    band /= jnp.sqrt(jnp.mean(band**2))
+    left = jnp.log1p(covariance) - jnp.log1p(_speckle_covariance(jnp.fft.ifft2(band**2).real, tone))
+    trust = np.exp(-0.5 * np.square(np.fft.fftfreq(size) / _TEXTURE_REACH))
+    power = jnp.maximum(jnp.fft.fft2(left * np.outer(trust, trust)).real, 1e-12)
+    return Grain(band, jnp.sqrt(power / power.mean())[:, : size // 2 + 1])
