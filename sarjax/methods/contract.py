@@ -116,6 +116,8 @@ class Method(abc.ABC):
 class GenerativeMethod(Method):
     """A method that makes chips. It is built as `cls(config, task)`."""
 
+    follows_depression = False  # whether `sample` can show another depression than it was trained on
+
     @abc.abstractmethod
     def weights(self, variables: Variables) -> Trees:
         """The part of the variables that `sample` needs, as nested dicts of arrays."""

@@ -2,7 +2,9 @@
 
 import functools
 import math
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jax
@@ -16,7 +18,7 @@ from sarjax.errors import DivergenceError
 from sarjax.methods.contract import Batch, Method, Phase, Scalars, Step, Tree, Trees, Variables, named_key
 from sarjax.training.placement import by_chip, local_mesh, replicated
 
-# Steps between looks at the losses. A look waits for the device, which keeps Python from running far ahead.
+# Steps between looks at the losses. A look waits for the device: that idles an accelerator, but not a CPU.
 CHECK_EVERY = 16
 
 
@@ -49,6 +51,7 @@ class Trainer:
     def __init__(self, method: Method, data: Batch, seed: int, mesh: Mesh) -> None:
         self.method, self.mesh = method, mesh
         self.phases = tuple(method.phases())
+        self.check_every = 1 if jax.default_backend() == "cpu" else CHECK_EVERY
         self.data, self._seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
         self.compiled = {
             phase.name: jax.jit(
@@ -65,6 +68,15 @@ class Trainer:
         """The shapes and shardings of `init`, to restore a checkpoint into."""
         return self._init.eval_shape(self._seed, self.data, frozen)
 
+    def lower(self, phase: Phase, state: State) -> jax.stages.Lowered:
+        return self.compiled[phase.name].lower(state, self.data, self._seed, 0)
+
+    def compile(self, state: State) -> None:
+        """Compiles the phases side by side, since XLA does most of that work on one core."""
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for job in [pool.submit(self.lower(phase, state).compile) for phase in self.phases]:
+                job.result()
+
     def step(self, state: State, number: int) -> tuple[State, Scalars]:
         scalars: Scalars = {}
         for phase in self.phases:
@@ -73,13 +85,13 @@ class Trainer:
                 scalars |= logs
         return state, scalars
 
-    def run(self, state: State, start: int = 0, every: int = CHECK_EVERY) -> Iterator[Progress]:
-        """Trains to the end, and reports at multiples of `every`. It never reports a diverged state."""
+    def run(self, state: State, start: int = 0) -> Iterator[Progress]:
+        """Trains to the end, and reports at multiples of `check_every`, but never a diverged state."""
         pending = []
         for number in range(start, self.method.steps):
             state, scalars = self.step(state, number)
             pending.append(scalars)
-            if (number + 1) % every == 0 or number + 1 == self.method.steps:
+            if (number + 1) % self.check_every == 0 or number + 1 == self.method.steps:
                 yield Progress(number + 1, state, _checked_means(jax.device_get(pending), number + 1))
                 pending = []
 

@@ -17,6 +17,22 @@ def use_compilation_cache() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
+def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
+    """With no coordinator, JAX reads the arrangement from Slurm or MPI."""
+    if coordinator is None:
+        jax.distributed.initialize()
+    elif processes is None or process_id is None:
+        raise InputError("--coordinator needs --processes and --process-id")
+    else:
+        jax.distributed.initialize(
+            coordinator,
+            processes,
+            process_id,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=coordinator,  # JAX's default is every interface
+        )
+
+
 def data_mesh(batch_size: int) -> Mesh:
     """Every device of every host, along one `data` axis."""
     count = jax.device_count()

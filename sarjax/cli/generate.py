@@ -1,0 +1,75 @@
+"""`sarjax generate`."""
+
+import argparse
+import logging
+import math
+
+import numpy as np
+
+from sarjax.data.manifest import read_manifest
+from sarjax.data.writing import FORMATS, write_chips
+from sarjax.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("workdir", metavar="DIR", help="a run's work folder")
+    parser.add_argument("--out", required=True, help="the folder for the chips and their manifest.csv")
+    parser.add_argument("--classes", metavar="A,B", help="default: all")
+    parser.add_argument("--azimuths", metavar="0:360:5", help="angles and FROM:TO:STEP ranges, with commas")
+    parser.add_argument("--like", metavar="MANIFEST", help="one chip for each row of this manifest instead")
+    parser.add_argument("--depression", type=float, metavar="DEG", help="scatter3d only")
+    parser.add_argument(
+        "--layer", default="chips", help="scatter3d: mean, complex, target_mask or shadow_mask"
+    )
+    parser.add_argument(
+        "--format", choices=FORMATS, help="default: 8-bit png for chips, npy for other layers"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--step", type=int, help="an earlier checkpoint")
+    parser.add_argument("--overwrite", action="store_true", help="replace chips written there before")
+
+
+def parse_azimuths(text: str) -> np.ndarray:
+    """Reads "95,100" and "0:360:5". A range leaves out its end, as Python's does."""
+    angles = []
+    for item in text.split(","):
+        try:
+            numbers = [float(part) for part in item.split(":")]
+            if len(numbers) > 1:
+                start, stop, step = numbers if len(numbers) != 2 else (*numbers, 1.0)
+                numbers = [start + step * i for i in range(math.ceil(round((stop - start) / step, 9)))]
+        except (ValueError, ZeroDivisionError, OverflowError):
+            raise InputError(
+                f"--azimuths takes angles and ranges such as 95,100 or 0:360:5, not {item!r}"
+            ) from None
+        if not numbers:
+            raise InputError(f"the range {item} is empty; to pass through 0°, write one such as 350:370:5")
+        angles += numbers
+    return np.array(angles)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.like and (args.classes or args.azimuths):
+        raise InputError("--like takes the place of --classes and --azimuths")
+    azimuths, depressions = parse_azimuths(args.azimuths or "0:360:5"), args.depression
+
+    from sarjax.experiments.model import every_view, load
+
+    model = load(args.workdir, args.step)
+    model.check_depression(args.depression)
+    if args.like:
+        rows = read_manifest(args.like, required=("class", "azimuth_deg"))
+        classes, azimuths = (
+            np.array([row.class_name for row in rows]),
+            np.array([row.azimuth_deg for row in rows]),
+        )
+        depressions = [row.depression_deg for row in rows] if depressions is None else depressions
+    else:
+        names = [name.strip() for name in args.classes.split(",")] if args.classes else model.classes
+        classes, azimuths = every_view(names, azimuths)
+    batches = model.stream(classes, azimuths, depressions, args.seed, layer=args.layer)
+    file_format = args.format or ("png" if args.layer == "chips" else "npy")
+    count = write_chips(args.out, batches, file_format, args.overwrite)
+    log.info("Wrote %d chips%s to %s.", count, " of simulated vehicles" * model.task.simulated, args.out)

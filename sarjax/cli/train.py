@@ -1,0 +1,42 @@
+"""`sarjax train`."""
+
+import argparse
+
+from sarjax.configs.loading import load_config, parse_overrides
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "--config.FIELD=VALUE overrides any field, such as --config.data.path=DIR."
+    parser.add_argument(
+        "--config",
+        required=True,
+        metavar="NAME[:method=M,scale=S]",
+        help="a built-in config such as holdout, or a file such as configs/holdout.py",
+    )
+    parser.add_argument(
+        "--workdir", metavar="DIR", help="default: a folder under runs/, named after the config"
+    )
+    parser.add_argument(
+        "--no-evaluate", action="store_true", help="only train; `sarjax evaluate` scores later"
+    )
+    hosts = parser.add_argument_group("several hosts")
+    hosts.add_argument(
+        "--distributed", action="store_true", help="join the other tasks of a Slurm or MPI job"
+    )
+    hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or join by hand: where process 0 listens,")
+    hosts.add_argument("--processes", type=int, metavar="N", help="how many processes there are,")
+    hosts.add_argument("--process-id", type=int, metavar="I", help="and which one this is")
+    parser.set_defaults(overrides=[])
+
+
+def run(args: argparse.Namespace) -> None:
+    config = load_config(args.config, parse_overrides(args.overrides))
+
+    from sarjax.training.placement import join_hosts
+
+    if args.distributed or args.coordinator:
+        join_hosts(args.coordinator, args.processes, args.process_id)
+
+    from sarjax.experiments.run import run
+
+    run(config, args.workdir, evaluate=not args.no_evaluate)

@@ -1,0 +1,72 @@
+"""One whole run: train, evaluate, report."""
+
+import contextlib
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+from ml_collections import ConfigDict
+
+from sarjax.data.chips import Split
+from sarjax.data.loading import load_split
+from sarjax.errors import InputError
+from sarjax.evaluation.evaluator import evaluate_run
+from sarjax.experiments.model import Model, load
+from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, check_ranges, from_json
+from sarjax.experiments.training import check_same_chips, train
+from sarjax.experiments.workdir import claimed, default_workdir, write_json
+from sarjax.reports.provenance import describe_data
+from sarjax.reports.report import write_report
+from sarjax.training.placement import use_compilation_cache
+
+log = logging.getLogger(__name__)
+
+
+def run(config: ConfigDict, workdir: str | Path | None = None, evaluate: bool = True) -> dict[str, Any]:
+    """Trains what is left of the budget, and returns the content of metrics.json ({} if not evaluated)."""
+    check_ranges(config)
+    workdir = Path(workdir or default_workdir(config)).expanduser()
+    split = load_split(config.data)
+    if config.data.path:  # so that the run can be scored again from any folder
+        config = from_json(config.to_dict())
+        config.data.path = str(Path(config.data.path).expanduser().resolve())
+    use_compilation_cache()
+    first_host = jax.process_index() == 0
+    with claimed(workdir) if first_host else contextlib.nullcontext():
+        train(config, split, workdir)
+        return _score(load(workdir), config, split, workdir) if evaluate and first_host else {}
+
+
+def assess(workdir: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Scores a run's newest checkpoint again, and rewrites its metrics.json and report."""
+    workdir, overrides = Path(workdir).expanduser(), overrides or {}
+    model = load(workdir)
+    config = from_json(json.loads((workdir / "config.json").read_bytes()))
+    apply_overrides(config, overrides)
+    if fixed := [field for field in overrides if not field.startswith(SCORING_FIELDS)]:
+        raise InputError(f"{fixed[0]} was fixed by training, and cannot be changed for scoring")
+    split = load_split(config.data)
+    check_same_chips(model.about, split, workdir)
+    with claimed(workdir):
+        return _score(model, config, split, workdir)
+
+
+def _score(model: Model, config: ConfigDict, split: Split, workdir: Path) -> dict[str, Any]:
+    log.info("Scoring step %d.", model.step)
+    metrics = evaluate_run(model.render, split, config)
+    metrics["data"] = describe_data(split)
+    metrics["run"] = {
+        "method": config.method,
+        "scale": config.scale,
+        "seed": config.seed,
+        "kimg": model.step * model.method.batch_size / 1000,
+        "aids": config.aids.enabled,
+        "simulated": model.task.simulated,
+    } | {name: model.about[name] for name in ("version", "commit", "device", "precision", "train_seconds")}
+    write_json(workdir / "metrics.json", metrics)
+    write_report(workdir, config, split, metrics, model.render)
+    log.info("Wrote %s and %s.", workdir / "metrics.json", workdir / "report.html")
+    return metrics

@@ -1,0 +1,115 @@
+"""Changing, comparing and storing a config, field by dotted field."""
+
+import ast
+import difflib
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from sarjax.errors import InputError
+
+# These leave the trained weights as they are, so a run may be resumed or scored again with other values.
+SCORING_FIELDS = (
+    "data.path",  # the chips are compared by their fingerprint
+    "data.azimuth_list",
+    "evaluation.",
+    "auxiliary.estimator.",
+    "auxiliary.recognizer.",
+    "auxiliary.recognition.",
+    "auxiliary.xfake.",
+)
+RESUMABLE_FIELDS = (*SCORING_FIELDS, "name", "train.kimg", "train.checkpoint")
+
+_POSITIVE = (
+    ".kimg",
+    "half_life_kimg",
+    "_size",
+    "_every",
+    "_pool",
+    "_base",
+    "_max",
+    "harmonics",
+    "mapping_rate",
+)
+_TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", tuple: "a list such as A,B"}
+
+
+def flatten(config: ConfigDict, prefix: str = "") -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in config.items():
+        fields |= (
+            flatten(value, f"{prefix}{name}.") if isinstance(value, ConfigDict) else {prefix + name: value}
+        )
+    return fields
+
+
+def from_json(fields: Mapping[str, Any]) -> ConfigDict:
+    """The inverse of `json.dumps(config.to_dict())`, which made lists of the tuples."""
+    return ConfigDict({name: _restored(value) for name, value in fields.items()}).lock()
+
+
+def _restored(value: Any) -> Any:
+    if isinstance(value, dict):
+        return from_json(value)
+    return tuple(map(_restored, value)) if isinstance(value, list | tuple) else value
+
+
+def apply_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
+    """Sets fields in place. A string is read as the field's type."""
+    fields = flatten(config)
+    for field, value in overrides.items():
+        if field in ("method", "scale"):
+            raise InputError(f"{field} picks a preset: give it as --config={config.name}:{field}={value}")
+        if field not in fields:
+            near = difflib.get_close_matches(field, fields, 1)
+            raise InputError(f"unknown config field {field}" + (f"; did you mean {near[0]}?" if near else ""))
+        path, _, name = field.rpartition(".")
+        section = config[path] if path else config
+        kind = section.get_type(name)
+        try:
+            section[name] = _parsed(value, kind) if isinstance(value, str) else _restored(value)
+        except (ValueError, TypeError, KeyError):
+            raise InputError(f"{field} takes {_KINDS.get(kind, 'text')}, not {value!r}") from None
+
+
+def _parsed(text: str, kind: type) -> Any:
+    if kind is bool:
+        return _TRUTH[text.lower()]
+    if kind is tuple:
+        return _parsed_tuple(text.strip())
+    if kind is float and not math.isfinite(float(text)):
+        raise ValueError(text)
+    return kind(text)
+
+
+def _parsed_tuple(text: str) -> tuple:
+    """Takes Python's forms, and `A,B` or `(A, B)` with no quotes."""
+    try:
+        value = _restored(ast.literal_eval(text))
+    except (ValueError, SyntaxError):
+        return tuple(filter(None, (item.strip(" '\"") for item in text.strip("()[]").split(","))))
+    return value if isinstance(value, tuple) else (value,)
+
+
+def differences(old: ConfigDict, new: ConfigDict) -> list[str]:
+    """The changes that would make a resumed run another run, in words."""
+    before, after = flatten(old), flatten(new)
+    return [
+        f"{field} was {before[field]!r} and is now {value!r}"
+        for field, value in after.items()
+        if before.get(field, value) != value and not field.startswith(RESUMABLE_FIELDS)
+    ]
+
+
+def check_ranges(config: ConfigDict) -> None:
+    """Refuses the values that would otherwise fail deep inside training, or train nothing."""
+    for field, value in flatten(config).items():
+        if field.endswith(_POSITIVE) and value <= 0:
+            raise InputError(f"{field} must be above 0, not {value}")
+        if isinstance(value, int | float) and value < 0 and not field.endswith(("_deg", "_db")):
+            raise InputError(f"{field} cannot be negative")
+    if config.seed >= 2**32:
+        raise InputError("seed must be below 2³²")

@@ -1,0 +1,137 @@
+"""Brings a work folder to the end of its budget: from nothing, or from its newest intact checkpoint."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+import logging
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+from ml_collections import ConfigDict
+
+from sarjax.auxiliary.frozen import frozen_networks
+from sarjax.data.chips import Split
+from sarjax.data.manifest import write_split
+from sarjax.errors import InputError
+from sarjax.experiments.settings import differences, from_json
+from sarjax.experiments.workdir import RESULTS, write_json
+from sarjax.methods.contract import GenerativeMethod
+from sarjax.methods.registry import build_method
+from sarjax.models.precision import compute_dtype
+from sarjax.reports.provenance import caveats, describe_data
+from sarjax.training import session
+from sarjax.training.checkpoints import Checkpoints
+from sarjax.training.loop import State, Trainer
+from sarjax.training.monitor import Monitor
+from sarjax.training.placement import data_mesh, describe_task, training_set
+from sarjax.training.speed import matmul_rate, remaining_flops
+
+log = logging.getLogger(__name__)
+
+
+def train(config: ConfigDict, split: Split, workdir: Path) -> None:
+    task = describe_task(split.train, split.class_names)
+    method = build_method(config, task)
+    trainer = Trainer(
+        method, training_set(split.train, split.class_names), config.seed, data_mesh(method.batch_size)
+    )
+    header = _header(config, split, method)
+    log.info("%s", header)
+    checkpoints = Checkpoints(workdir)
+
+    def resume(step: int) -> State | None:
+        _check_same_run(checkpoints.about(step), config, split, workdir)
+        if step > method.steps:
+            raise InputError(f"{workdir} is at step {step}, past this budget of {method.steps} steps")
+        if step == method.steps:
+            checkpoints.weights(step)
+            return None
+        return checkpoints.state(
+            step, trainer.abstract_state(frozen_networks(method.needs, split.train, config))
+        )
+
+    if steps := checkpoints.steps():
+        start, state = checkpoints.newest_intact(resume, steps)
+        seconds = checkpoints.about(start)["train_seconds"]
+        checkpoints.set_aside_after(start)
+        log.info("Found step %d of %d in %s.", start, method.steps, workdir)
+    else:
+        start, seconds, state = 0, 0.0, trainer.init(frozen_networks(method.needs, split.train, config))
+    if jax.process_index() == 0:
+        write_json(workdir / "config.json", config.to_dict())
+        write_split(workdir / "split.csv", split)
+    if state is None:
+        return
+
+    for name in RESULTS:  # they would describe a shorter run
+        (workdir / name).unlink(missing_ok=True)
+    about = {
+        "config": config.to_dict(),
+        "task": dataclasses.asdict(task),
+        "fingerprint": split.train.fingerprint(),
+        "version": importlib.metadata.version("sarjax"),
+        "commit": source_commit(),
+        "device": _devices(),
+        "precision": compute_dtype(config.train.precision).name,
+        "train_seconds": seconds,
+    }
+    if config.scale == "paper" and jax.default_backend() == "cpu":
+        _warn_of_duration(trainer, state, start)
+    trainer.compile(state)
+    with contextlib.closing(Monitor(workdir, method, task, start, header)) as monitor:
+        session.train(trainer, state, start, monitor, checkpoints, about, config.train)
+
+
+def check_same_chips(about: Mapping[str, Any], split: Split, workdir: Path) -> None:
+    if about["fingerprint"] != split.train.fingerprint():
+        source = about["config"]["data"]["path"] or "the simulator"
+        raise InputError(
+            f"{workdir} was trained on other chips than these: those of {source}, as they were then"
+        )
+
+
+def _check_same_run(about: Mapping[str, Any], config: ConfigDict, split: Split, workdir: Path) -> None:
+    if changes := differences(from_json(about["config"]), config):
+        more = f", and {len(changes) - 6} more fields differ" if len(changes) > 6 else ""
+        raise InputError(
+            f"{workdir} holds another run: {'; '.join(changes[:6])}{more}. Choose another --workdir"
+        )
+    check_same_chips(about, split, workdir)
+
+
+def _header(config: ConfigDict, split: Split, method: GenerativeMethod) -> str:
+    kimg = method.steps * method.batch_size / 1000
+    return " ".join(
+        [
+            f"{config.method} at scale {config.scale}: {kimg:g} kimg on {_devices()}.",
+            f"{split.description.rstrip('.')}.",
+            *caveats(describe_data(split), config.aids.enabled),
+        ]
+    )
+
+
+def _devices() -> str:
+    return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+
+
+def _warn_of_duration(trainer: Trainer, state: State, start: int) -> None:
+    days = remaining_flops(trainer, state, start) / matmul_rate() / 86_400
+    if days > 0.1:
+        log.warning(
+            "On this CPU, scale=paper needs at least %.1f days. scale=cpu takes about 20 minutes.", days
+        )
+
+
+def source_commit() -> str | None:
+    """The commit of the checkout that sarjax runs from, if it runs from one."""
+    root = Path(__file__).parents[2]
+    if not (root / ".git").exists():
+        return None
+    with contextlib.suppress(OSError, subprocess.CalledProcessError):
+        return subprocess.check_output(
+            ["git", "describe", "--always", "--dirty"], cwd=root, text=True
+        ).strip()
+    return None

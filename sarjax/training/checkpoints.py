@@ -1,0 +1,110 @@
+"""Orbax checkpoints: `checkpoints/<step>/` holds `about` (JSON), `weights` (to generate) and `state` (to resume)."""
+
+import contextlib
+import logging
+import time
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+from etils import epath
+
+from sarjax.errors import InputError
+from sarjax.methods.contract import Tree, Trees
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+Restored = TypeVar("Restored")
+
+
+class Checkpoints:
+    """Reads a run's checkpoints, and changes nothing unless asked to."""
+
+    def __init__(self, workdir: Path) -> None:
+        self.folder = workdir.resolve() / "checkpoints"
+
+    def steps(self) -> list[int]:
+        """Orbax gives a folder its number only once it is whole."""
+        return sorted(int(path.name) for path in self.folder.glob("*") if path.name.isdecimal())
+
+    def about(self, step: int) -> dict[str, Any]:
+        about = ocp.JsonCheckpointHandler().restore(epath.Path(self.folder / str(step) / "about"))
+        if about["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.folder} has format {about['format_version']}, from a newer sarjax: upgrade"
+            )
+        return dict(about)
+
+    def weights(self, step: int) -> Trees:
+        """As NumPy arrays, whatever devices wrote them."""
+        handler, path = ocp.PyTreeCheckpointHandler(), epath.Path(self.folder / str(step) / "weights")
+        as_numpy = jax.tree.map(
+            lambda _: ocp.RestoreArgs(restore_type=np.ndarray), handler.metadata(path).tree
+        )
+        return self._verified(
+            handler.restore(path, ocp.args.PyTreeRestore(restore_args=as_numpy)), step, "weights"
+        )
+
+    def state(self, step: int, abstract: Tree) -> Tree:
+        """With the shardings of `abstract`, whatever devices wrote it."""
+        with ocp.StandardCheckpointer() as checkpointer:
+            return self._verified(
+                checkpointer.restore(self.folder / str(step) / "state", abstract), step, "state"
+            )
+
+    def newest_intact(self, read: Callable[[int], Restored], steps: list[int]) -> tuple[int, Restored]:
+        """The last of `steps` at which `read` succeeds, and what it gave."""
+        for step in reversed(steps):
+            try:
+                return step, read(step)
+            except InputError:
+                raise
+            except Exception as error:  # Orbax and TensorStore raise many kinds, bare Exception among them
+                log.warning("Checkpoint %d cannot be read: %s", step, str(error).partition("\n")[0][:200])
+        raise InputError(f"{self.folder} holds no checkpoint that can be read")
+
+    def set_aside_after(self, step: int) -> None:
+        """Makes room for the steps that will be trained again, and deletes nothing."""
+        for later in self.steps():
+            if later > step and jax.process_index() == 0:
+                (self.folder / str(later)).rename(self.folder / f"damaged-{later}-{int(time.time())}")
+
+    @contextlib.contextmanager
+    def saving(self, keep: Callable[[int], bool]) -> Iterator[Callable[[int, Mapping, Trees, Tree], None]]:
+        """Yields `save(step, about, weights, state)`. Steps that `keep` refuses last until two newer exist."""
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=2, should_keep_fn=keep, cleanup_tmp_directories=True
+        )
+        with ocp.CheckpointManager(self.folder, options=options) as manager:
+
+            def save(step: int, about: Mapping, weights: Trees, state: Tree) -> None:
+                checksums = {"weights": _checksum(weights), "state": _checksum(state)}
+                items = ocp.args.Composite(
+                    about=ocp.args.JsonSave(
+                        {"format_version": FORMAT_VERSION, "checksums": checksums, **about}
+                    ),
+                    weights=ocp.args.StandardSave(weights),
+                    state=ocp.args.StandardSave(state),
+                )
+                manager.save(step, args=items, force=True)
+
+            yield save
+
+    def _verified(self, tree: Tree, step: int, item: str) -> Tree:
+        if _checksum(tree) != self.about(step)["checksums"][item]:
+            raise ValueError(f"the checksum of its {item} is wrong")
+        return tree
+
+
+def _checksum(tree: Tree) -> int:
+    """A flipped bit inside an array would otherwise restore without complaint."""
+    total = 0
+    for leaf in jax.device_get(jax.tree.leaves(tree)):
+        total = zlib.crc32(np.ascontiguousarray(leaf).view(np.uint8).data, total)
+    return total

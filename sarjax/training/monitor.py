@@ -1,0 +1,91 @@
+"""What a user sees of a run: the progress bar, and TensorBoard's scalars and pictures."""
+
+import collections
+import logging
+import statistics
+import time
+from pathlib import Path
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from sarjax.methods.contract import Condition, GenerativeMethod, Task, Trees
+from sarjax.training.events import create_writer
+from sarjax.training.loop import Progress
+from sarjax.training.rendering import CHIPS, Renderer
+
+log = logging.getLogger(__name__)
+
+POINTS = 250  # on each curve, in a whole run
+LONGEST_SILENCE_S = 60.0
+GRID_AZIMUTHS = 8
+GRID_CLASSES = 10
+
+
+class Monitor:
+    def __init__(self, workdir: Path, method: GenerativeMethod, task: Task, start: int, header: str) -> None:
+        self.method, self.task, self.renderer = method, task, Renderer(method)
+        self.silent = jax.process_index() > 0
+        self.writer = create_writer(workdir, self.silent)
+        self.writer.write_texts(start, {"run": header})
+        self.bar = tqdm(
+            desc="training",
+            total=method.steps,
+            initial=start,
+            unit="step",
+            smoothing=0.05,
+            disable=True if self.silent else None,
+        )
+        self.series: dict[str, list[float]] = collections.defaultdict(list)
+        self.last_step, self.last_time = start, time.monotonic()
+        self.said_time, self.seconds_per_step = self.last_time, 0.0
+
+    def update(self, progress: Progress) -> None:
+        self.bar.update(progress.step - self.bar.n)
+        for name, value in progress.scalars.items():
+            self.series[name].append(value)
+        steps, now = progress.step - self.last_step, time.monotonic()
+        due = steps * POINTS >= self.method.steps or now - self.last_time > LONGEST_SILENCE_S
+        if not due and progress.step < self.method.steps:
+            return
+        self.seconds_per_step = (now - self.last_time) / steps
+        scalars = {name: statistics.fmean(values) for name, values in self.series.items()}
+        scalars["progress/kimg"] = progress.step * self.method.batch_size / 1000
+        scalars["progress/seconds_per_kimg"] = 1000 * self.seconds_per_step / self.method.batch_size
+        self.writer.write_scalars(progress.step, scalars)
+        self.series.clear()
+        self.last_step, self.last_time = progress.step, now
+        if self.bar.disable and not self.silent and now - self.said_time > LONGEST_SILENCE_S:
+            left = tqdm.format_interval((self.method.steps - progress.step) * self.seconds_per_step)
+            log.info("Step %d of %d, %s left at this pace.", progress.step, self.method.steps, left)
+            self.said_time = now
+
+    def show(self, step: int, weights: Trees) -> None:
+        """A row a class and a column an azimuth, with the same noise each time; and diversity over z."""
+        if self.silent:
+            return
+        rows = min(len(self.task.class_names), GRID_CLASSES)
+        labels, turns = np.divmod(np.arange(rows * GRID_AZIMUTHS, dtype=np.int32), GRID_AZIMUTHS)
+        azimuths = np.float32(turns * self.task.azimuth_period_deg / GRID_AZIMUTHS)
+        views = Condition(labels, azimuths, np.full_like(azimuths, self.task.depression_deg))  # type: ignore[arg-type]
+
+        def draw(layer: str, seed: int = 0) -> np.ndarray:
+            return np.concatenate(list(self.renderer.chunks(weights, views, seed, layer)))
+
+        pictures = {"samples": draw(CHIPS)}
+        if "structure" in self.renderer.layer_names(weights):
+            maps = draw("structure")
+            pictures["structure"] = maps / np.maximum(maps.max((1, 2), keepdims=True), 1e-12)
+        self.writer.write_images(step, {tag: _tiled(images, rows) for tag, images in pictures.items()})
+        self.writer.write_scalars(
+            step, {"progress/diversity": np.abs(pictures["samples"] - draw(CHIPS, 1)).mean()}
+        )
+
+    def close(self) -> None:
+        self.bar.close()
+        self.writer.close()
+
+
+def _tiled(images: np.ndarray, rows: int) -> np.ndarray:
+    return np.block([list(row) for row in np.split(images, rows)])

@@ -1,0 +1,47 @@
+"""Runs a method's `sample` and `layers` on any number of views, with one compilation."""
+
+import functools
+from collections.abc import Iterator
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from sarjax.methods.contract import Condition, GenerativeMethod, Trees
+
+CHUNK = 16
+CHIPS = "chips"  # the layer that is the samples themselves
+
+
+class Renderer:
+    """Row i's noise depends on the seed and on i, and on nothing else in the request."""
+
+    def __init__(self, method: GenerativeMethod) -> None:
+        self.method = method
+        self._chunk = jax.jit(self._draw, static_argnums=0)
+
+    def layer_names(self, weights: Trees) -> tuple[str, ...]:
+        view = Condition(jnp.zeros(1, int), jnp.zeros(1), jnp.zeros(1))
+        return tuple(jax.eval_shape(self.method.layers, weights, view, jax.random.key(0)))
+
+    def chunks(self, weights: Trees, views: Condition, seed: int, layer: str = CHIPS) -> Iterator[np.ndarray]:
+        """Yields (n, H, W) arrays in order. The device works on the next while the caller takes each."""
+        count, ready = len(views.label), None
+        for start in range(0, count, CHUNK):
+            rows = np.arange(start, start + CHUNK, dtype=np.int32)
+            chosen = Condition(*(np.take(column, rows, mode="clip") for column in views))
+            coming = self._chunk(layer, weights, chosen, rows, np.uint32(seed))
+            if ready is not None:
+                yield np.asarray(ready)
+            ready = coming
+        if ready is not None:
+            yield np.asarray(ready)[: count - start]
+
+    def _draw(self, layer: str, weights: Trees, views: Condition, rows: Array, seed: Array) -> Array:
+        keys = jax.vmap(functools.partial(jax.random.fold_in, jax.random.key(seed)))(rows)
+        singly = jax.tree.map(lambda column: column[:, None], views)
+        if layer != CHIPS:
+            return jax.vmap(self.method.layers, (None, 0, 0))(weights, singly, keys)[layer][:, 0]
+        images = jax.vmap(self.method.sample, (None, 0, 0))(weights, singly, keys)
+        return jnp.clip((images[:, 0, :, :, 0].astype(jnp.float32) + 1) / 2, 0, 1)

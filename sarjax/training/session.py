@@ -1,0 +1,90 @@
+"""One sitting of a run: train from a state, log, save on schedule, and save before stopping."""
+
+import contextlib
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental import multihost_utils
+from ml_collections import ConfigDict
+
+from sarjax.training.checkpoints import Checkpoints
+from sarjax.training.loop import State, Trainer
+from sarjax.training.monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+KEEP_ONE_IN = 4
+
+
+@contextlib.contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Notes the first SIGTERM or Ctrl-C in a list. A second acts at once."""
+    received: list[int] = []
+    main = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if main}
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def note(number: int, frame: object) -> None:
+        received.append(number)
+        restore()
+
+    for number in previous:
+        signal.signal(number, note)
+    try:
+        yield received
+    finally:
+        restore()
+
+
+def _on_any_host(*values: int) -> list[int]:
+    """The largest of each value over the hosts, which must save and stop together."""
+    if jax.process_count() == 1:
+        return list(values)
+    return multihost_utils.process_allgather(np.array(values, np.int32)).max(0).tolist()
+
+
+def train(
+    trainer: Trainer,
+    state: State,
+    start: int,
+    monitor: Monitor,
+    checkpoints: Checkpoints,
+    about: Mapping[str, Any],
+    options: ConfigDict,
+) -> None:
+    """Trains to the end of the budget. `about` goes into each checkpoint, its `train_seconds` brought up to date."""
+    method, every = monitor.method, trainer.check_every
+    interval = every * math.ceil(method.steps / max(options.checkpoints, 1) / every)
+    earlier = set(checkpoints.steps()[:-2])
+    began = saved = time.monotonic()
+
+    def keep(step: int) -> bool:
+        return step in earlier or step % (KEEP_ONE_IN * interval) == 0
+
+    with checkpoints.saving(keep) as save, _deferred_signals() as signals:
+        for progress in trainer.run(state, start):
+            monitor.update(progress)
+            overdue = time.monotonic() - saved > 60 * options.checkpoint_minutes
+            late, stop = _on_any_host(overdue, signals[0] if signals else 0)
+            if stop or late or progress.step % interval == 0 or progress.step == method.steps:
+                weights = method.weights(progress.state.variables)
+                seconds = about["train_seconds"] + time.monotonic() - began
+                save(progress.step, {**about, "train_seconds": seconds}, weights, progress.state)
+                if stop:
+                    break
+                monitor.show(progress.step, jax.device_put(jax.device_get(weights)))
+                saved = time.monotonic()
+    if signals or stop:
+        log.info("Stopped and saved at step %d. The same command carries on.", progress.step)
+        number = stop or signals[0]
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
