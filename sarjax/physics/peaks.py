@@ -6,7 +6,6 @@ The paper gives the steps but none of their constants. These suit MSTAR, whose r
 import functools
 from typing import NamedTuple
 
-import dm_pix
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -29,7 +28,9 @@ class Peaks(NamedTuple):
 
 
 def denoise(amplitude: Float[Array, "n h w"]) -> Float[Array, "n h w"]:
-    return dm_pix.gaussian_blur(amplitude[..., None], DENOISING_SIGMA, kernel_size=5)[..., 0]
+    """A 5 × 5 Gaussian blur."""
+    taps = jax.nn.softmax(-0.5 * jnp.square(jnp.arange(-2, 3) / DENOISING_SIGMA))
+    return jax.scipy.signal.convolve(amplitude, jnp.outer(taps, taps)[None], "same", precision="highest")
 
 
 def local_maxima(images: Float[Array, "n h w"]) -> Bool[Array, "n h w"]:
@@ -73,4 +74,4 @@ def scattering_map(peaks: Peaks, size: int, sigma: float = BLOB_SIGMA) -> Float[
 @jax.jit
 def residual_db(generated: Float[Array, "*n"], real: Float[Array, "*n"]) -> Float[Array, "*n"]:
     """Eq. 47, of two scattering maps. Positive where the generated chip scatters too much."""
-    return 10 * (jnp.log10(generated + EPSILON) - jnp.log10(real + EPSILON))
+    return 10 * jnp.log10((generated + EPSILON) / (real + EPSILON))

@@ -41,7 +41,7 @@ def _trend(axes: Axes, azimuths: np.ndarray, scores: np.ndarray, **style: Any) -
 def against_azimuth(name: str, metrics: Mapping[str, Any]) -> Figure:
     """A dot for each chip and a line through the means, with the lines of the reference rows."""
     keys = [key for key in _SCORES if key in metrics["chips"]]
-    figure = Figure(figsize=(8, 2.4), layout="constrained")
+    figure = Figure(figsize=(9.3, 2.6), layout="constrained")
     start = sector_start(np.array(metrics["chips"]["azimuth_deg"]))
     for axes, key in zip(figure.subplots(1, len(keys), squeeze=False)[0], keys, strict=True):
         points = _points(metrics, key, start)

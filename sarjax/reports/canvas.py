@@ -91,6 +91,13 @@ def tag(axes: Axes, text: str) -> None:
     axes.text(0.035, 0.035, text, transform=axes.transAxes, color="white", size=6.5, va="bottom", bbox=box)
 
 
+def colour_bar(axes: Axes, reach: float, spelling: str) -> None:
+    """The scale, from -reach to reach, to the right of the image in `axes`."""
+    bar = axes.figure.colorbar(axes.images[0], cax=axes.inset_axes((1.05, 0.04, 0.06, 0.92)))
+    bar.set_ticks([-reach, 0, reach], labels=[spelling.format(-reach), "0", spelling.format(reach)], size=6.5)
+    bar.ax.spines[:].set_visible(False)
+
+
 @themed
 def save_figure(figure: Figure, path: Path, title: str, caption: str, note: str = "") -> None:
     """Writes a PNG with `note`, which says what the data are, printed under the drawing.

@@ -12,7 +12,7 @@ from matplotlib.patches import Rectangle
 from sarjax.physics.peaks import COUNT, find_peaks, residual_db, scattering_map
 from sarjax.physics.regions import centre_crop, target_mask, target_side
 from sarjax.reports import canvas
-from sarjax.reports.canvas import panels, save_figure, short, show_chip, tag, themed
+from sarjax.reports.canvas import panels, save_figure, show_chip, tag, themed
 from sarjax.reports.scatterers import mark_centres, residual_scale, show_residual, zoom_to_target
 from sarjax.reports.views import Views
 
@@ -20,13 +20,6 @@ Generated = Mapping[str, Float[np.ndarray, "n h w"]]  # by method, a chip for ea
 
 REAL = "Real"
 TARGET_COLOUR, BACKGROUND_COLOUR = "#ffb020", "#35c4e8"
-
-
-def _headings(views: Views) -> list[str]:
-    return [
-        f"{short(name, 13)}, {azimuth:.0f}°"
-        for name, azimuth in zip(views.classes, views.azimuths_deg, strict=True)
-    ]
 
 
 def _chip_grid(views: Views, generated: Generated, headings: list[str]) -> tuple[Figure, np.ndarray]:
@@ -41,7 +34,7 @@ def _chip_grid(views: Views, generated: Generated, headings: list[str]) -> tuple
 @themed
 def samples(views: Views, generated: Generated) -> Figure:
     """Figure 4."""
-    return _chip_grid(views, generated, _headings(views))[0]
+    return _chip_grid(views, generated, views.headings())[0]
 
 
 @themed
@@ -60,7 +53,7 @@ def scattering(views: Views, generated: Generated) -> Figure:
     """Figure 3a and 3b: each target's scattering centres, and the residual of eq. 47."""
     size = views.real.shape[-1]
     figure, grid = panels(
-        [REAL, *(row for name in generated for row in (name, "Residual"))], _headings(views)
+        [REAL, *(row for name in generated for row in (name, "Residual"))], views.headings()
     )
 
     def show_centres(row: np.ndarray, chips: np.ndarray) -> np.ndarray:
@@ -101,7 +94,7 @@ def _histogram(axes: Axes, chips: np.ndarray, real: np.ndarray, colour: str) -> 
     levels = 255 * _clutter_white(real)
     edges = (np.arange(0, levels + 1, np.ceil(levels / 40)) - 0.5) / 255
     real_share, share = (np.histogram(x, edges)[0] / x.size for x in (_clutter(real), _clutter(chips)))
-    plot = axes.inset_axes((0.03, 0.16, 0.94, 0.8))
+    plot = axes.inset_axes((0.1, 0.16, 0.9, 0.8))
     plot.stairs(real_share, edges, fill=True, color=canvas.RULE)
     plot.stairs(share, edges, color=colour, linewidth=1.1)
     plot.set(yticks=[], xlim=(0, edges[-1]), ylim=(0, 1.6 * real_share.max() + 1e-3))
@@ -115,7 +108,7 @@ def _histogram(axes: Axes, chips: np.ndarray, real: np.ndarray, colour: str) -> 
 @themed
 def background(views: Views, generated: Generated) -> Figure:
     """Figure 3c: patches of clutter, and the histogram of all background pixels."""
-    sources, headings = {REAL: views.real, **generated}, _headings(views)[:4]
+    sources, headings = {REAL: views.real, **generated}, views.headings()[:6]
     figure, grid = panels(list(sources), [*headings, "Amplitude"])
     patch, white = _clutter_patch(views.real.shape[-1]), _clutter_white(views.real)
     for row, chips, colour in zip(grid, sources.values(), canvas.colours(canvas.MUTED), strict=False):
@@ -133,7 +126,7 @@ def _frame(axes: Axes, left: float, top: float, side: int, colour: str, width: f
 def close_ups(views: Views, generated: Generated) -> Figure:
     """Figure 6, for the first two views."""
     sources, size = {REAL: views.real, **generated}, views.real.shape[-1]
-    columns = [heading for view in _headings(views)[:2] for heading in (view, "Target", "Background")]
+    columns = [heading for view in views.headings()[:2] for heading in (view, "Target", "Background")]
     figure, grid = panels(list(sources), columns)
     (rows, across), side, white = _clutter_patch(size), target_side(size), _clutter_white(views.real)
     for row, chips in zip(grid, sources.values(), strict=True):

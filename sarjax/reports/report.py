@@ -1,5 +1,6 @@
 """report.html: one file that needs no other, and no network."""
 
+import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,13 +12,14 @@ from PIL import Image
 
 from sarjax.data.chips import Split
 from sarjax.evaluation.evaluator import Render
-from sarjax.reports import figures, scores, turn
+from sarjax.evaluation.xfake import explain
+from sarjax.reports import counterfactuals, figures, scores, turn
 from sarjax.reports.azimuth_errors import against_azimuth
 from sarjax.reports.canvas import DPI, save_figure
 from sarjax.reports.provenance import SIMULATED, caveats, describe_data
 from sarjax.reports.sheet import write_sheet
 from sarjax.reports.table import write_text
-from sarjax.reports.views import SAME_VIEW_DEG, sample_views, sequence_views
+from sarjax.reports.views import SAME_VIEW_DEG, labelled_like, sample_views, sequence_views
 
 SAMPLE_COLUMNS = 7
 FIGURE_ORDER = ("samples", "sequence", "azimuth", "scattering", "close-ups", "background")
@@ -34,7 +36,7 @@ def write_report(
     folder, data = workdir / "figures", describe_data(split)
     warnings = caveats(data, config.aids.enabled)
     note = " ".join([f"{config.method} at scale {config.scale}.", *warnings])
-    _write_figures(folder, config.method, split, metrics, render, note)
+    _write_figures(folder, config, split, metrics, render, note)
     write_sheet(workdir / "sheet.png", split, render)
     turns = turn.turns(split, render)
     turn.write_animation(folder / "turn.gif", turns, SIMULATED if data["simulated"] else "Generated chips.")
@@ -58,15 +60,24 @@ def write_report(
 
 
 def _write_figures(
-    folder: Path, name: str, split: Split, metrics: Mapping[str, Any], render: Render, note: str
+    folder: Path, config: ConfigDict, split: Split, metrics: Mapping[str, Any], render: Render, note: str
 ) -> None:
-    samples, sequence = sample_views(split, SAMPLE_COLUMNS), sequence_views(split)
-    figures.write_sample_figures(folder, samples, {name: samples.generate(render)}, note)
+    name, samples, sequence = config.method, sample_views(split, SAMPLE_COLUMNS), sequence_views(split)
+    generated = samples.generate(render)
+    figures.write_sample_figures(folder, samples, {name: generated}, note)
     figures.write_sequence_figure(folder, sequence, {name: sequence.generate(render)}, note)
     caption = "A dot for each real chip that was scored. The lines join means over neighbouring azimuths."
     save_figure(
         against_azimuth(name, metrics), folder / "azimuth.png", "Scores against azimuth", caption, note
     )
+    if metrics.get("xfake"):
+        chips = dataclasses.replace(
+            labelled_like(split.train, samples.classes, samples.azimuths_deg), images=generated
+        )
+        figure = counterfactuals.draw(name, samples, explain(chips, split, config))
+        save_figure(
+            figure, folder / "counterfactuals.png", counterfactuals.TITLE, counterfactuals.CAPTION, note
+        )
 
 
 def _saved_figures(folder: Path) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from jaxtyping import Float
 from matplotlib.axes import Axes
 
 from sarjax.physics.regions import target_side
+from sarjax.reports.canvas import colour_bar
 
 RESIDUAL_RANGE_DB = 20
 MARKER_COLOUR = "#ff3b30"
@@ -13,7 +14,7 @@ MARKER_COLOUR = "#ff3b30"
 def mark_centres(axes: Axes, centres: Float[np.ndarray, "k 2"], amplitudes: Float[np.ndarray, " k"]) -> None:
     """A circle at each centre, with an area in proportion to its amplitude."""
     found = amplitudes > 0
-    areas = 26 * amplitudes[found] / amplitudes.max(initial=1e-12)
+    areas = 18 * amplitudes[found] / amplitudes.max(initial=1e-12)
     axes.scatter(*centres[found].T, s=areas, facecolors="none", edgecolors=MARKER_COLOUR, linewidths=0.7)
 
 
@@ -29,8 +30,4 @@ def show_residual(axes: Axes, residual_db: Float[np.ndarray, "h w"]) -> None:
 
 
 def residual_scale(axes: Axes) -> None:
-    """A colour bar to the right of a residual."""
-    ticks = [-RESIDUAL_RANGE_DB, 0, RESIDUAL_RANGE_DB]
-    bar = axes.figure.colorbar(axes.images[0], cax=axes.inset_axes((1.05, 0.04, 0.06, 0.92)), ticks=ticks)
-    bar.ax.set_yticklabels([f"{tick:+d} dB" if tick else "0" for tick in ticks], size=6.5)
-    bar.ax.spines[:].set_visible(False)
+    colour_bar(axes, RESIDUAL_RANGE_DB, "{:+.0f} dB")

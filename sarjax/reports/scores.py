@@ -8,6 +8,7 @@ from sarjax.reports.table import Cell, Table
 
 Scores = Mapping[str, Any]
 
+COLUMNS = 10
 TRAINING_SETS = {"real": "Real only", "generated": "Generated only", "both": "Real and generated"}
 
 
@@ -17,8 +18,9 @@ def heading(key: str, metrics: Scores) -> str:
 
 def score_cell(scores: Scores, key: str) -> Cell:
     """A score, with its interval aside."""
-    metric, interval = METRICS[key], scores["intervals"].get(key, ())
-    return Cell(metric.format(scores[key]), " to ".join(map(metric.format, interval)))
+    metric, interval = METRICS[key], scores["intervals"].get(key, (None, None))
+    low, high = map(metric.format, interval)
+    return Cell(metric.format(scores[key]), f"{low} to {high}" if low != high else "")
 
 
 def overall_table(name: str, metrics: Scores) -> Table:
@@ -32,20 +34,26 @@ def overall_table(name: str, metrics: Scores) -> Table:
         if metrics[key] is not None
     ]
     notes = [
-        f"{metrics['n']} real chips. Under each score is its 95% bootstrap interval.",
+        f"{metrics['n']} real chips. Under each score is its 95% interval.",
         "↑ higher is better, ↓ lower is better, ≈ best when near that of real chips.",
     ]
     return Table("Scores", ["Score", name, *references], rows, notes)
 
 
-def class_table(metrics: Scores) -> Table:
+def class_tables(metrics: Scores) -> list[Table]:
+    """As many tables as it takes for each to fit the page."""
     classes = metrics["per_class"]
     keys = [key for key in METRICS if any(scores[key] is not None for scores in classes.values())]
-    rows = [
-        [Cell(name), Cell(str(row["n"])), *(score_cell(row, key) for key in keys)]
-        for name, row in classes.items()
-    ]
-    return Table("By class", ["Class", "Chips", *(heading(key, metrics) for key in keys)], rows)
+    tables = []
+    for start in range(0, len(keys), COLUMNS):
+        some = keys[start : start + COLUMNS]
+        rows = [
+            [Cell(name, f"{row['n']} chips"), *(score_cell(row, key) for key in some)]
+            for name, row in classes.items()
+        ]
+        title = "By class, continued" if start else "By class"
+        tables.append(Table(title, ["Class", *(heading(key, metrics) for key in some)], rows))
+    return tables
 
 
 def recognition_table(recognition: Scores) -> Table:
@@ -84,7 +92,7 @@ def run_tables(name: str, metrics: Scores) -> list[Table]:
     optional = {"recognition": recognition_table, "xfake": utility_table}
     return [
         overall_table(name, metrics),
-        class_table(metrics),
+        *class_tables(metrics),
         *(table(metrics[key]) for key, table in optional.items() if metrics.get(key)),
     ]
 
@@ -93,4 +101,9 @@ def missing(metrics: Scores) -> dict[str, list[str]]:
     """The scores and reference rows that could not be had, grouped by reason."""
     absent = {label(key, metrics): reason for key, reason in metrics["missing"].items()}
     absent |= {REFERENCE_ROWS[key]: reason for key, reason in metrics["missing_references"].items()}
+    for name, row in metrics["references"].items():
+        own = {key: reason for key, reason in row["missing"].items() if key not in metrics["missing"]}
+        for reason in dict.fromkeys(own.values()):
+            labels = ", ".join(label(key, metrics) for key in own if own[key] == reason)
+            absent[f"{REFERENCE_ROWS[name]}: {labels}"] = reason
     return {reason: [name for name in absent if absent[name] == reason] for reason in absent.values()}

@@ -19,7 +19,6 @@ from sarjax.storage import replacing
 STEPS_DEG = (5, 10, 15, 30)
 FRAME_BUDGET = 400  # over all classes: it bounds the report's size and the time spent generating
 ANIMATED_CLASSES = 5
-ANIMATION_STEP_DEG = 10
 TILE, MARGIN, LINE = 128, 6, 18  # pixels of the animation
 
 Turn = tuple[Views, Float[np.ndarray, "frames h w"]]  # of one class
@@ -95,11 +94,7 @@ def _animation_frame(shown: list[Turn], frame: int, note: str, font: ImageFont.F
 
 def write_animation(path: Path, each: list[Turn], note: str) -> None:
     """A GIF of the first few classes turning. `note` must fit one short line."""
-    azimuths = each[0][0].azimuths_deg
-    stride = max(1, int(ANIMATION_STEP_DEG // azimuths[1]))
     font = ImageFont.truetype(matplotlib.font_manager.findfont("DejaVu Sans"), 11)
-    frames = [
-        _animation_frame(each[:ANIMATED_CLASSES], at, note, font) for at in range(0, len(azimuths), stride)
-    ]
+    frames = [_animation_frame(each[:ANIMATED_CLASSES], at, note, font) for at in range(len(each[0][1]))]
     with replacing(path) as scratch:
-        frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=6000 // len(frames), loop=0)
+        frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=7200 // len(frames), loop=0)

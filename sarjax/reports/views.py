@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool, Float
 
-from sarjax.data.chips import Split
+from sarjax.data.chips import Chips, Split
 from sarjax.evaluation.evaluator import Render
 from sarjax.evaluation.pairing import nearest_view
+from sarjax.reports.canvas import short
 
 SAME_VIEW_DEG = 2.5  # an azimuth is unseen if no training chip of its class is this close
 SEQUENCE_LENGTH = 7
@@ -27,15 +28,25 @@ class Views:
     real_depressions_deg: Float[np.ndarray, " n"]
     real_parts: list[str]  # "test", "training" or "unused"
 
+    def headings(self) -> list[str]:
+        return [
+            f"{short(name, 13)}, {at:.0f}°" for name, at in zip(self.classes, self.azimuths_deg, strict=True)
+        ]
+
     def generate(self, render: Render) -> Float[np.ndarray, "n h w"]:
         return np.asarray(render(np.array(self.classes), self.azimuths_deg, self.real_depressions_deg, 0))
 
 
+def labelled_like(chips: Chips, classes: Sequence[str], azimuths_deg: np.ndarray) -> Chips:
+    """Copies of the first chip under these labels, for functions that take their labels as `Chips`."""
+    return dataclasses.replace(
+        chips[np.zeros(len(classes), int)], classes=np.array(classes), azimuths_deg=azimuths_deg
+    )
+
+
 def views_at(split: Split, classes: Sequence[str], azimuths_deg: Sequence[float] | np.ndarray) -> Views:
     azimuths = np.asarray(azimuths_deg, np.float32) % 360
-    wanted = dataclasses.replace(
-        split.train[np.zeros(len(classes), int)], classes=np.array(classes), azimuths_deg=azimuths
-    )
+    wanted = labelled_like(split.train, classes, azimuths)
     parts = {"test": split.test, "training": split.train, "unused": split.unused}
     rows, gaps = zip(*(nearest_view(wanted, chips) for chips in parts.values()), strict=True)
     names = list(parts)

@@ -1,0 +1,32 @@
+"""What an X-Fake-style explainer finds missing in generated chips (Φ-GAN, figure 4)."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from sarjax.evaluation.xfake import Explanation
+from sarjax.physics.regions import centre_crop
+from sarjax.reports import canvas
+from sarjax.reports.views import Views
+
+TITLE = "X-Fake-style counterfactuals"
+CAPTION = (
+    "Each generated chip is changed, as little as will do, until a Bayesian classifier reads its class and "
+    "azimuth. Red is scattering that had to be added, blue scattering that had to go. "
+    "p is the probability of the right class, and u the uncertainty."
+)
+
+
+@canvas.themed
+def draw(name: str, views: Views, explanation: Explanation) -> Figure:
+    figure, grid = canvas.panels(["Real", name, "Counterfactual", "Difference"], views.headings())
+    real = centre_crop(views.real, explanation.images.shape[-1])
+    reach = max(float(np.abs(explanation.differences).max()), 0.1)
+    for view, (truth, before, after, difference) in enumerate(grid.T):
+        canvas.show_chip(truth, real[view])
+        canvas.show_chip(before, explanation.images[view])
+        canvas.show_chip(after, explanation.counterfactuals[view])
+        for axes, verdicts in ((before, explanation.before), (after, explanation.after)):
+            canvas.tag(axes, f"p {verdicts['probability'][view]:.2f}, u {verdicts['uncertainty'][view]:.2f}")
+        difference.imshow(explanation.differences[view], cmap="RdBu_r", vmin=-reach, vmax=reach)
+    canvas.colour_bar(grid[-1, -1], reach, "{:+.2f}")
+    return figure
