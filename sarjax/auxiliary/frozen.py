@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable
 from ml_collections import ConfigDict
 
 from sarjax.auxiliary.extractor import pretrained_extractor
+from sarjax.auxiliary.hqs import pretrained_hqs
 from sarjax.data.chips import Chips
 from sarjax.methods.contract import Trees
 
 NETWORKS: dict[str, Callable[[Chips, ConfigDict], Trees]] = {
     "extractor": lambda chips, config: pretrained_extractor(chips, config.auxiliary, "guide"),
+    "hqs": lambda chips, config: pretrained_hqs(chips, config.phi.hqs),
 }
 
 

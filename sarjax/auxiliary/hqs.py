@@ -40,7 +40,7 @@ class Scatterers(NamedTuple):
 
     x: Int[np.ndarray, " k"]  # column
     y: Int[np.ndarray, " k"]  # row
-    amplitude: Float[np.ndarray, " k"]  # of the reconstruction there
+    amplitude: Float[np.ndarray, " k"]  # the chip's own there, which S_ρ has not shrunk
     reconstruction: Float[np.ndarray, "h w"]  # |Ψ p|
 
 
@@ -111,8 +111,9 @@ def find_scatterers(
     for chip in chips:
         centres, reconstruction = jax.device_get(_decompose(params, psi, chip[None], config.threshold))
         y, x = np.nonzero(centres)
-        order = np.argsort(-reconstruction[y, x], kind="stable")
-        found.append(Scatterers(x[order], y[order], reconstruction[y, x][order], reconstruction))
+        amplitude = np.abs(chip[y, x])
+        order = np.argsort(-amplitude, kind="stable")
+        found.append(Scatterers(x[order], y[order], amplitude[order], reconstruction))
     return found
 
 

@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 
 from sarjax.configs import defaults, presets
 from sarjax.configs.auxiliary import auxiliary_config
+from sarjax.configs.baselines import baseline_sections
 from sarjax.configs.data import PROTOCOLS, data_config
 from sarjax.configs.evaluation import evaluation_config
 from sarjax.configs.scales import SCALES
@@ -38,6 +39,7 @@ def protocol_config(protocol: str, options: str = "") -> ConfigDict:
     config.ascgan = defaults.ascgan_config()
     config.ada = defaults.ada_config()
     config.aids = defaults.aids_config()
+    config.update(baseline_sections(scale))
     config.auxiliary = auxiliary_config(scale)
     config.evaluation = evaluation_config(scale)
     config.lock()

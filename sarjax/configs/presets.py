@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from sarjax.configs.baselines import baseline_training
+
 Changes = dict[str, Any]
 
 _STYLEGAN2 = {"ada.enabled": True}
@@ -13,6 +15,11 @@ METHODS: dict[str, Callable[[str], Changes]] = {
         _STYLEGAN2 | {f"ascgan.{part}": True for part in ("structure", "target", "background")}
     ),
     "stylegan2": lambda scale: _STYLEGAN2,
+    "dcgan": lambda scale: baseline_training("dcgan", scale),
+    "acgan": lambda scale: baseline_training("acgan", scale),
+    "phigan": lambda scale: baseline_training("phigan", scale) | {"phi.enabled": True},
+    "cvaegan": lambda scale: baseline_training("cvaegan", scale),
+    "cae": lambda scale: baseline_training("cae", scale),
 }
 
 PROTOCOLS: dict[str, Changes] = {}

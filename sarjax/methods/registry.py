@@ -4,11 +4,19 @@ from collections.abc import Callable
 
 from ml_collections import ConfigDict
 
+from sarjax.methods.acgan import ACGAN, AuxiliaryHeads
 from sarjax.methods.ada import Ada
 from sarjax.methods.addon import Addon, Backbone
 from sarjax.methods.adversarial import Game
 from sarjax.methods.background import BackgroundConsistency
+from sarjax.methods.cae import CAE
 from sarjax.methods.contract import GenerativeMethod, Task
+from sarjax.methods.cvaegan import CVAEGAN, VariationalTerms
+from sarjax.methods.dcgan import DCGAN
+from sarjax.methods.diffaugment import DiffAugment
+from sarjax.methods.diggan import DigGAN
+from sarjax.methods.lecam import LeCam
+from sarjax.methods.phi import Phi
 from sarjax.methods.stylegan2 import StyleGAN2
 from sarjax.methods.target import TargetConsistency
 
@@ -19,12 +27,18 @@ ADDONS: dict[str, type[Addon]] = {
     "ada.enabled": Ada,
     "ascgan.target": TargetConsistency,
     "ascgan.background": BackgroundConsistency,
+    "diffaugment.enabled": DiffAugment,
+    "lecam.enabled": LeCam,
+    "diggan.enabled": DigGAN,
 }
 
 
-def _adversarial(backbone: type[Backbone]) -> Builder:
+def _adversarial(backbone: type[Backbone], *always: type[Addon]) -> Builder:
     def build(config: ConfigDict, task: Task) -> Game:
-        addons = [addon(config, task) for switch, addon in ADDONS.items() if config[switch]]
+        switched = [addon for switch, addon in ADDONS.items() if config[switch]]
+        addons = [addon(config, task) for addon in (*always, *switched)]
+        if config.phi.enabled:  # it builds a second discriminator, so it is told the backbone
+            addons.append(Phi(config, task, backbone))
         return Game(backbone(config, task), addons)
 
     return build
@@ -33,6 +47,11 @@ def _adversarial(backbone: type[Backbone]) -> Builder:
 METHODS: dict[str, Builder] = {
     "ascgan": _adversarial(StyleGAN2),
     "stylegan2": _adversarial(StyleGAN2),
+    "dcgan": _adversarial(DCGAN),
+    "acgan": _adversarial(ACGAN, AuxiliaryHeads),
+    "phigan": _adversarial(ACGAN, AuxiliaryHeads),
+    "cvaegan": _adversarial(CVAEGAN, VariationalTerms),
+    "cae": _adversarial(CAE),
 }
 
 

@@ -5,11 +5,13 @@ import pytest
 from sarjax.auxiliary import hqs
 from sarjax.auxiliary.hqs import find_scatterers, pretrained_hqs, psc_loss, train_hqs
 from sarjax.configs.baselines import hqs_config
+from sarjax.data.pixels import read_pixels
 from sarjax.data.simulation import simulate_chips
 from sarjax.errors import InputError
 from sarjax.models.hqs import INITIAL, Estimate, UnrolledHQS
 from sarjax.physics.band import band_window
 from sarjax.physics.point_scatterers import PointScatterers, in_clutter_units
+from sarjax.physics.regions import target_mask
 from sarjax.physics.sensor import Sensor
 
 SIZE = 80
@@ -69,7 +71,7 @@ def test_pretraining_lowers_the_loss_and_finds_planted_scatterers(view):
     assert detected >= 0.95
     assert false_alarms <= 0.10
     assert np.all(np.diff(found[0].amplitude) <= 0)
-    assert 400 < np.median(found[0].amplitude) < 1000, "the planted amplitude, less the shrinkage"
+    assert np.median(found[0].amplitude) == pytest.approx(1000, rel=0.15)
 
 
 def test_blank_and_oblong_chips():
@@ -100,3 +102,13 @@ def test_pretrained_module_is_cached(monkeypatch):
     monkeypatch.setattr(hqs, "train_hqs", None)
     np.testing.assert_array_equal(pretrained_hqs(chips, config)["log_mu_t_rho"], first["log_mu_t_rho"])
     assert np.all(first["log_mu_t_rho"] != UNTRAINED["log_mu_t_rho"])
+
+
+def test_scatterers_of_raw_mstar_chips_lie_on_the_target(real_data):
+    files = [read_pixels(str(path)) for path in sorted((real_data / "phoenix").iterdir())]
+    found = find_scatterers(np.stack([file.values for file in files]), hqs_config(), files[0].sensor)
+    for scatterers in found:
+        on_target = target_mask(128, 128)[scatterers.y, scatterers.x]
+        assert 20 <= len(on_target) <= 200
+        assert on_target.mean() >= 0.8
+        assert on_target[:10].all(), "the strongest must all be on the vehicle"

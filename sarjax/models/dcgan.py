@@ -1,0 +1,107 @@
+"""The networks of DCGAN and its descendants here: ACGAN, Φ-GAN, and the two autoencoders."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float
+
+from sarjax.models.strided import Doubling, Halving, Linear, Maps, Spreading, Weighting
+
+SLOPE = 0.2  # of every leaky ReLU
+MOMENTUM = 0.99  # of batch normalisation's running statistics
+OUTPUT_GAIN = 0.25  # of equalised weights before a tanh, so that it does not start saturated
+
+
+def _batch_normalised(x: Maps) -> Maps:
+    """Batch normalisation for a network that is only ever trained, and so needs no running statistics."""
+    return nn.LayerNorm(1e-5, x.dtype, reduction_axes=(0, 1, 2))(x)
+
+
+class Generator(nn.Module):
+    """A latent and its condition to a chip, doubling the side once for each width."""
+
+    widths: tuple[int, ...]  # coarsest first
+    size: int
+    weighting: Weighting
+    batch_norm: bool = False  # with ReLU, as in DCGAN. Without it, leaky ReLU, as in Φ-GAN
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, code: Float[Array, "n d"], training: bool = True) -> Float[Array, "n size size 1"]:
+        def activate(x: Maps) -> Maps:
+            if self.batch_norm:
+                return nn.relu(nn.BatchNorm(not training, momentum=MOMENTUM, dtype=self.dtype)(x))
+            return nn.leaky_relu(x, SLOPE)
+
+        x = Spreading(self.widths[0], self.weighting, self.size >> len(self.widths))(code).astype(self.dtype)
+        for width in self.widths[1:]:
+            x = Doubling(width, self.weighting)(activate(x))
+        return jnp.tanh(Doubling(1, self.weighting, OUTPUT_GAIN)(activate(x)).astype(jnp.float32))
+
+
+class Pyramid(nn.Module):
+    """An image to its strided maps, finest first."""
+
+    widths: tuple[int, ...]
+    weighting: Weighting
+    batch_norm: bool = False  # on all layers but the first
+    dropout: float = 0.0  # before each later layer. The maps are returned without it
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, images: Float[Array, "n s s 1"]) -> tuple[Maps, ...]:
+        maps = [nn.leaky_relu(Halving(self.widths[0], self.weighting)(images.astype(self.dtype)), SLOPE)]
+        for width in self.widths[1:]:
+            x = Halving(width, self.weighting)(nn.Dropout(self.dropout, deterministic=False)(maps[-1]))
+            maps.append(nn.leaky_relu(_batch_normalised(x) if self.batch_norm else x, SLOPE))
+        return tuple(maps)
+
+
+class Tower(nn.Module):
+    """An image, and a code if there is one, to some outputs, the hidden layer behind them, and the maps."""
+
+    pyramid: Pyramid
+    hidden: int
+    outputs: int
+
+    @nn.compact
+    def __call__(
+        self, images: Float[Array, "n s s 1"], code: Float[Array, "n d"] | None = None
+    ) -> tuple[Float[Array, "n outputs"], Float[Array, "n hidden"], tuple[Maps, ...]]:
+        weighting, drop = self.pyramid.weighting, nn.Dropout(self.pyramid.dropout, deterministic=False)
+        maps = self.pyramid(images)
+        x = Linear(self.hidden, weighting)(drop(maps[-1]))
+        if code is not None:
+            x += Linear(self.hidden, weighting, name="code")(code)
+        hidden = drop(nn.leaky_relu(x, SLOPE))
+        return Linear(self.outputs, weighting, gain=1.0)(hidden), hidden, maps
+
+
+class Perceptron(nn.Module):
+    """One hidden layer: ACGAN's heads, and the critic of latents."""
+
+    hidden: int
+    outputs: int
+    weighting: Weighting
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "n d"]) -> Float[Array, "n outputs"]:
+        x = nn.leaky_relu(Linear(self.hidden, self.weighting)(x), SLOPE)
+        return Linear(self.outputs, self.weighting, gain=1.0)(x)
+
+
+class ConditionalHead(nn.Module):
+    """DCGAN's last two layers, with the condition laid beside every pixel of the maps (Reed et al., 2016).
+
+    The first layer's maps of the condition are the same everywhere, so a dense layer makes them.
+    """
+
+    features: int
+    weighting: Weighting
+
+    @nn.compact
+    def __call__(self, maps: Maps, code: Float[Array, "n d"]) -> Float[Array, " n"]:
+        x = _batch_normalised(Halving(self.features, self.weighting)(maps))
+        x += jax.lax.expand_dims(Linear(self.features, self.weighting)(code), (1, 2)).astype(x.dtype)
+        return Linear(1, self.weighting, gain=1.0)(nn.leaky_relu(x, SLOPE))[:, 0]

@@ -1,0 +1,108 @@
+"""DCGAN's layers: 4×4 convolutions that halve or double the side, with spectral normalisation as an option.
+
+Both are written as 2×2 convolutions at stride one on 2×2 cells of pixels. That takes the same FLOPs, and
+avoids the dilated convolutions that XLA runs slowly on a CPU.
+"""
+
+import math
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from sarjax.models.convolution import conv2d, depth_to_space, space_to_depth
+from sarjax.models.equalised import add_bias, scaled_kernel
+
+Maps = Float[Array, "n h w c"]
+Kernel = Float[Array, "4 4 cin cout"]
+
+PUBLISHED_DEVIATION = 0.02
+
+
+def halving_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
+    """Correlation at stride two, after one zero on every side."""
+    cin, cout = kernel.shape[2:]
+    cells = space_to_depth(jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))))
+    by_cell = kernel.reshape(2, 2, 2, 2, cin, cout).swapaxes(1, 2)
+    return conv2d(cells, by_cell.reshape(2, 2, 4 * cin, cout), "VALID")
+
+
+def doubling_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
+    """The transpose of `halving_conv`, but for the order of the kernel's channel axes."""
+    cin, cout = kernel.shape[2:]
+    by_cell = kernel.reshape(2, 2, 2, 2, cin, cout)[::-1, :, ::-1].transpose(0, 2, 4, 1, 3, 5)
+    return depth_to_space(conv2d(x, by_cell.reshape(2, 2, cin, 4 * cout), ((1, 1), (1, 1))))[:, 1:-1, 1:-1]
+
+
+def power_iteration(matrix: Float[Array, "i o"], u: Float[Array, " o"]) -> tuple[Array, Float[Array, " o"]]:
+    """One step toward the largest singular value and its vector (Miyato et al., algorithm 1)."""
+    v = jax.lax.stop_gradient(matrix @ u)
+    stretched = v @ matrix / jnp.linalg.norm(v)
+    sigma = jnp.linalg.norm(stretched)
+    return sigma, jax.lax.stop_gradient(stretched / sigma)
+
+
+class Weighting(NamedTuple):
+    """How a layer's stored weights become its kernel."""
+
+    # N(0, 0.02) keeps the signal's size only at the published widths. Equalised weights keep it at any.
+    equalised: bool = False
+    spectral: bool = False  # the vectors are in the "spectral" collection, and move when it is mutable
+
+
+class Weighted(nn.Module):
+    features: int
+    weighting: Weighting
+
+    def weights(self, *shape: int, gain: float = math.sqrt(2)) -> Array:
+        if self.weighting.equalised:
+            kernel = gain * scaled_kernel(self, "kernel", *shape)
+        else:
+            kernel = self.param("kernel", nn.initializers.normal(PUBLISHED_DEVIATION), shape)
+        if not self.weighting.spectral:
+            return kernel
+        u = self.variable("spectral", "u", lambda: jax.random.normal(self.make_rng("params"), shape[-1:]))
+        sigma, vector = power_iteration(kernel.reshape(-1, shape[-1]), u.value)
+        if self.is_mutable_collection("spectral"):
+            u.value = vector
+        return kernel / sigma
+
+
+class Linear(Weighted):
+    """A dense layer on the flattened input: a convolution that leaves one pixel."""
+
+    gain: float = math.sqrt(2)  # of equalised weights
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "n ..."]) -> Float[Array, "n features"]:
+        x = x.reshape(len(x), -1)
+        kernel = self.weights(x.shape[-1], self.features, gain=self.gain).astype(x.dtype)
+        return add_bias(self, "bias", jnp.dot(x, kernel, preferred_element_type=jnp.float32))
+
+
+class Spreading(Weighted):
+    """The transposed convolution of one pixel, which makes the generator's first maps."""
+
+    side: int
+
+    @nn.compact
+    def __call__(self, x: Float[Array, "n d"]) -> Float[Array, "n side side features"]:
+        x = x @ self.weights(x.shape[-1], self.side**2 * self.features)
+        return add_bias(self, "bias", x.reshape(len(x), self.side, self.side, self.features))
+
+
+class Halving(Weighted):
+    @nn.compact
+    def __call__(self, x: Maps) -> Float[Array, "n h/2 w/2 features"]:
+        return add_bias(self, "bias", halving_conv(x, self.weights(4, 4, x.shape[-1], self.features)))
+
+
+class Doubling(Weighted):
+    gain: float = math.sqrt(2)  # of equalised weights
+
+    @nn.compact
+    def __call__(self, x: Maps) -> Float[Array, "n 2*h 2*w features"]:
+        kernel = self.weights(4, 4, x.shape[-1], self.features, gain=2 * self.gain)  # a pixel meets 4 taps
+        return add_bias(self, "bias", doubling_conv(x, kernel))

@@ -1,0 +1,40 @@
+import jax
+import numpy as np
+
+from sarjax.models.convolution import LAYOUT
+from sarjax.models.strided import Linear, Weighting, doubling_conv, halving_conv
+
+RNG = np.random.default_rng(0)
+KERNEL = RNG.normal(size=(4, 4, 3, 5)).astype(np.float32)
+FINE = RNG.normal(size=(2, 8, 6, 3)).astype(np.float32)
+
+
+def plain(x):
+    return jax.lax.conv_general_dilated(x, KERNEL, (2, 2), ((1, 1), (1, 1)), dimension_numbers=LAYOUT)
+
+
+def test_halving_is_the_strided_convolution():
+    np.testing.assert_allclose(jax.jit(halving_conv)(FINE, KERNEL), plain(FINE), atol=1e-4)
+
+
+def test_doubling_is_its_transpose():
+    coarse = RNG.normal(size=(2, 4, 3, 5)).astype(np.float32)
+    (expected,) = jax.linear_transpose(plain, FINE)(coarse)
+    np.testing.assert_allclose(jax.jit(doubling_conv)(coarse, KERNEL.swapaxes(2, 3)), expected, atol=1e-4)
+
+
+def test_spectral_normalisation_converges_to_the_largest_singular_value():
+    layer, identity = Linear(4, Weighting(spectral=True)), np.eye(6, dtype=np.float32)
+    state = jax.jit(layer.init)(jax.random.key(0), identity)
+    step = jax.jit(lambda state: layer.apply(state, identity, mutable=["spectral"]))
+    for _ in range(100):
+        normalised, moved = step(state)
+        state |= moved
+    kernel = np.asarray(state["params"]["kernel"])
+    np.testing.assert_allclose(normalised, kernel / np.linalg.norm(kernel, 2), atol=1e-4)
+
+    gradient = jax.jit(jax.grad(lambda p: layer.apply(state | {"params": p}, identity).sum()))(
+        state["params"]
+    )
+    exact = jax.grad(lambda k: (k / jax.numpy.linalg.norm(k, 2)).sum())(kernel)
+    np.testing.assert_allclose(gradient["kernel"], exact, atol=1e-2, rtol=1e-3)
