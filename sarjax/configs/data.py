@@ -8,7 +8,7 @@ from ml_collections.config_dict import placeholder
 from sarjax.data.names import MSTAR_CLASSES
 from sarjax.errors import InputError
 
-_MSTAR = {"serials": ("9563", "132")}  # the BMP2 and T72 of the standard ten-class split
+_MSTAR = {"standard_serials": True}
 _FIVE_CLASSES = _MSTAR | {"protocol_classes": ("2S1", "BRDM2", "D7", "T62", "ZIL131"), "depression_deg": 15.0}
 _TEN_CLASSES = _MSTAR | {
     "protocol_classes": MSTAR_CLASSES,
@@ -37,9 +37,10 @@ def data_config(protocol: str, scale: str) -> ConfigDict:
     config.azimuth_list = ""  # a file with the azimuths of images in class folders
     config.classes = ()  # the classes to use; () for the protocol's
     config.serials = ()  # a class that has one of these serials loses its others
+    config.standard_serials = False  # without serials, keep the one BMP2 and T72 of MSTAR's ten-class split
     config.simulated_views = 12 if scale == "smoke" else 120  # spare views a simulated class and depression
 
-    config.size = 128  # chips are centre-cropped or zero-padded to this side
+    config.size = 128  # chips are centre-cropped or padded to this side
     config.resize = False  # resize each chip's central square instead, which changes scale and speckle
     config.scaling = "auto"  # or clipped, linear, db, quarter-power, as-is, signed; never applied to 8 bits
     config.shadow = "up"  # where shadows point in the files: up, down, left or right

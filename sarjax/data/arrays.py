@@ -40,11 +40,21 @@ def decode_npy(data: bytes, scalar: bool = False) -> np.ndarray:
     return np.load(io.BytesIO(data), allow_pickle=False)
 
 
+def has_array(npz: bytes, key: str) -> bool:
+    return f"{key}.npy" in zipfile.ZipFile(io.BytesIO(npz)).namelist()
+
+
+def decode_number(npz: bytes, key: str) -> float:
+    number = float(decode_npz(npz, key, scalar=True).item())
+    if not np.isfinite(number):
+        raise InputError(f"{key} is {number}")
+    return number
+
+
 def decode_npz(data: bytes, key: str, scalar: bool = False) -> np.ndarray:
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    if f"{key}.npy" not in archive.namelist():
+    if not has_array(data, key):
         raise InputError(f"has no array named {key!r}")
-    return decode_npy(read_member(archive, f"{key}.npy"), scalar)
+    return decode_npy(read_member(zipfile.ZipFile(io.BytesIO(data)), f"{key}.npy"), scalar)
 
 
 def one_band(values: np.ndarray) -> np.ndarray:

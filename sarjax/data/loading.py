@@ -1,39 +1,65 @@
 """From the `data` section of a config to a checked `Split`."""
 
 import dataclasses
+import logging
+from collections.abc import Sequence
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from sarjax.data import protocols
+from sarjax.data.checks import check_split
 from sarjax.data.chips import Chips, Split
-from sarjax.data.names import match_classes
+from sarjax.data.names import STANDARD_SERIALS, match_classes, standard_name
 from sarjax.data.preprocessing import Preprocessing
-from sarjax.data.reading import prepare, select
+from sarjax.data.reading import select
 from sarjax.data.records import Record
+from sarjax.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def load_split(config: ConfigDict) -> Split:
     """Reads `config.path`, or simulates vehicles if it is empty, and applies the protocol."""
-    options = Preprocessing(**{field.name: config[field.name] for field in dataclasses.fields(Preprocessing)})
-    wanted = config.classes
-    if config.path:
-        wanted = wanted or config.protocol_classes
-        catalogue = select(config.path, wanted, config.azimuth_list)
-        catalogue.records = _of_serials(catalogue.records, config.serials)
-        chips, marks = prepare(catalogue, options), np.array([record.split for record in catalogue.records])
-    else:
-        chips, marks = _simulated(config), None
+    options = Preprocessing.from_fields(config)
+    wanted = config.classes or (config.protocol_classes if config.path else ())
+    chips, marks = _from_files(config, wanted, options) if config.path else (_simulated(config), None)
     present = sorted(set(chips.classes.tolist()))
     names = list(dict.fromkeys(match_classes(wanted, present).values())) or present
-    return protocols.split_chips(chips, config, names, marks)
+    split = protocols.split_chips(chips, config, names, marks)
+    check_split(split)
+    return split
 
 
-def _of_serials(records: list[Record], serials: tuple) -> list[Record]:
-    """A class that has one of these serials loses its others."""
-    wanted = {str(serial).lower() for serial in serials}
-    narrowed = {record.class_name for record in records if record.serial.lower() in wanted}
-    return [r for r in records if r.class_name not in narrowed or r.serial.lower() in wanted]
+def _from_files(
+    config: ConfigDict, classes: Sequence[str], options: Preprocessing
+) -> tuple[Chips, np.ndarray]:
+    """The chips, and the manifest's split column."""
+    catalogue = select(config.path, classes, config.azimuth_list)
+    catalogue.records = _of_serials(catalogue.records, config)
+    from sarjax.data.builder import cached_chips  # after the path is known to be good: TFDS is slow to import
+
+    return cached_chips(catalogue, options), np.array([record.split for record in catalogue.records])
+
+
+def _of_serials(records: list[Record], config: ConfigDict) -> list[Record]:
+    """A class that has a wanted serial loses its others, except those held out for testing."""
+    serials = {str(serial).lower() for serial in config.serials}
+    if unknown := serials - {record.serial.lower() for record in records}:
+        raise InputError(f"data.serials has {min(unknown)!r}, but no chip has that serial")
+    if config.standard_serials and not serials:
+        chosen = {
+            r.class_name: {r.serial.lower()}
+            for r in records
+            if STANDARD_SERIALS.get(standard_name(r.class_name)) == r.serial
+        }
+    else:
+        serials_and_tested = serials | {str(serial).lower() for serial in config.test_serials}
+        chosen = {r.class_name: serials_and_tested for r in records if r.serial.lower() in serials}
+    kept = [r for r in records if r.class_name not in chosen or r.serial.lower() in chosen[r.class_name]]
+    if len(kept) < len(records):
+        log.info("Left out %d chips of other serials.", len(records) - len(kept))
+    return kept
 
 
 def _simulated(config: ConfigDict) -> Chips:
@@ -42,6 +68,8 @@ def _simulated(config: ConfigDict) -> Chips:
 
     names = list(match_classes(config.classes, VEHICLES)) or list(VEHICLES)
     period = config.azimuth_period_deg or 360.0
+    if config.simulated_views < 1:
+        raise InputError(f"data.simulated_views is {config.simulated_views}, and must be at least 1")
     depression = 15.0 if config.depression_deg is None else config.depression_deg
     tested = depression if config.test_depression_deg is None else config.test_depression_deg
     count = config.chips_per_class or -(-config.train_chips // len(names))

@@ -46,7 +46,7 @@ def _record(cells: dict[str, str], folder: str) -> Record:
     return Record(
         cells["path"] and absolute(cells["path"], folder),
         spreadsheet.parse_name(cells["class"], "class"),
-        spreadsheet.parse_angle(cells["azimuth_deg"], "azimuth_deg", 10_000),
+        spreadsheet.parse_angle(cells["azimuth_deg"], "azimuth_deg"),
         math.nan
         if depression.lower() in _UNKNOWN
         else spreadsheet.parse_angle(depression, "depression_deg", 90),
@@ -103,7 +103,10 @@ def provenance_path(manifest: Path) -> Path:
     return manifest.with_suffix(".sarjax.json")
 
 
-def write_provenance(manifest: Path, provenance: Provenance) -> None:
+def write_provenance(manifest: Path, provenance: Provenance | None) -> None:
+    if provenance is None:
+        provenance_path(manifest).unlink(missing_ok=True)
+        return
     with replacing(provenance_path(manifest)) as scratch:
         scratch.write_text(json.dumps(dataclasses.asdict(provenance), indent=2) + "\n")
 

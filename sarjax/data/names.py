@@ -1,12 +1,16 @@
-"""Class names: MSTAR's many spellings, and finding the classes that a user asks for."""
+"""What names say: MSTAR's many spellings of its classes, and the labels in folder and file names."""
 
 import functools
+import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from sarjax.data.files import parts
 from sarjax.errors import InputError
 
 MSTAR_CLASSES = ("2S1", "BMP2", "BRDM2", "BTR60", "BTR70", "D7", "T62", "T72", "ZIL131", "ZSU234")
+STANDARD_SERIALS = {"BMP2": "9563", "T72": "132"}  # of the ten-class split; the archives have more
 _MSTAR_NAME = re.compile(f"({'|'.join(MSTAR_CLASSES)})(?:TANK|GUN|TRUCK|TRANSPORT|BULLDOZER)?")
 
 
@@ -15,6 +19,31 @@ def standard_name(name: str) -> str:
     """`BRDM_2`, `brdm2_truck` and `BRDM-2` are all `BRDM2`. A name that is not MSTAR's is left alone."""
     match = _MSTAR_NAME.fullmatch(re.sub(r"[-_/ ]", "", name.upper()))
     return match[1] if match else name
+
+
+class ChipName(NamedTuple):
+    stem: str
+    number: int | None  # MSTAR's numeric extension, which tells apart the vehicles of one scene
+
+
+def chip_name(path: str) -> ChipName:
+    """`HB03333.015`, `hb03333.0015` and `HB03333_015.jpeg` are one chip."""
+    name = parts(path)[-1].casefold()
+    if mstar := re.fullmatch(r"(h[a-z]\d{5})[._](\d{3,4})(\.[a-z]+)?", name):
+        return ChipName(mstar[1], int(mstar[2]))
+    return ChipName(re.sub(r"\.[a-z]{3,4}$", "", name), None)
+
+
+def folder_class(path: str) -> str:
+    """A file's folder, or the one above if that is an MSTAR class, as in `T72/SN_132/`."""
+    folders = [standard_name(name) for name in parts(path)[-2:-4:-1]]
+    return next((name for name in folders if name in MSTAR_CLASSES), folders[0])
+
+
+def folder_depression(path: str) -> float:
+    """From the innermost of five folders that is named like `15_DEG` or `TEST_15deg`; else NaN."""
+    found = re.findall(r"(?<![\d.])(\d\d)[-_ ]?deg\b", "/".join(parts(path)[-6:-1]), re.IGNORECASE)
+    return float(found[-1]) if found else math.nan
 
 
 def match_classes(wanted: Sequence[str], available: Iterable[str]) -> dict[str, str]:

@@ -53,6 +53,6 @@ def co_polar(bands: np.ndarray) -> Complex[np.ndarray, "h w"]:
     bands = np.atleast_3d(bands)
     if bands.shape[-1] not in (1, 2, 4):
         raise InputError(f"has shape {bands.shape}, where OpenSARShip has one, two or four bands")
-    if bands.shape[-1] > 1 and bands.min() < 0:
+    if bands.shape[-1] == 4 or (bands.shape[-1] == 2 and np.mean(bands < 0) > 0.25):
         return bands[..., -2] + 1j * bands[..., -1]
     return np.sqrt(np.abs(bands[..., -1])).astype(np.complex64)

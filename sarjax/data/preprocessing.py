@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Self
 
 import numpy as np
 from jaxtyping import Float
@@ -55,6 +56,11 @@ class Preprocessing:
         if not math.isfinite(self.azimuth_offset_deg):
             raise InputError(f"azimuth_offset_deg is {self.azimuth_offset_deg}, and must be finite")
 
+    @classmethod
+    def from_fields(cls, values: Mapping[str, Any]) -> Self:
+        """Picks these options out of a config section or of command-line arguments."""
+        return cls(**{field.name: values[field.name] for field in dataclasses.fields(cls)})
+
     def frame(self, amplitude: Chip) -> tuple[Chip, float]:
         """The chip turned upright and brought to size, and how many of the file's pixels one now spans."""
         amplitude = np.rot90(amplitude, QUARTER_TURNS[self.shadow])
@@ -76,11 +82,11 @@ def _check_choice(option: str, value: object, choices: Collection[object]) -> No
 
 
 def centre_square(image: Chip, size: int) -> Chip:
-    """Crops or pads with zeros, evenly on both sides. Nothing is stretched."""
+    """Crops, or pads with the darkest value, evenly on both sides. Nothing is stretched."""
     height, width = (min(side, size) for side in image.shape)
     top, left = (image.shape[0] - height) // 2, (image.shape[1] - width) // 2
     row, column = (size - height) // 2, (size - width) // 2
-    square = np.zeros((size, size), image.dtype)
+    square = np.full((size, size), image.min())
     square[row : row + height, column : column + width] = image[top : top + height, left : left + width]
     return square
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sarjax.data.chips import Chips
-from sarjax.data.discovery import find_chips
+from sarjax.data.discovery import NO_AZIMUTH, find_chips
 from sarjax.data.files import blaming
 from sarjax.data.names import match_classes
 from sarjax.data.pixels import Pixels, read_pixels
@@ -53,8 +53,8 @@ def select(path: str | Path, classes: Sequence[str] = (), azimuth_list: str | Pa
     catalogue = find_chips(path, azimuth_list)
     if catalogue.faults:
         raise InputError(catalogue.faults[0])
-    if catalogue.skipped:
-        log.info("Skipped %d files in %s; `sarjax data` says why.", len(catalogue.skipped), path)
+    if unlabelled := sum(reason == NO_AZIMUTH for reason in catalogue.skipped.values()):
+        log.warning("Left out %d images that have no azimuth; `sarjax data` names them.", unlabelled)
     if classes:
         wanted = [classes] if isinstance(classes, str) else classes
         names = match_classes(wanted, (record.class_name for record in catalogue.records))

@@ -2,8 +2,9 @@
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from sarjax.data.chips import Chips
 from sarjax.physics.sensor import Sensor
 
 
@@ -15,7 +16,7 @@ class Record(NamedTuple):
     azimuth_deg: float
     depression_deg: float = math.nan
     serial: str = ""
-    split: str = ""  # "train", "test", or "" where the source does not say
+    split: str = ""  # "train", "test", "unused", or "" where the source does not say
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Provenance:
     sensor: Sensor | None = None
     azimuth_period_deg: float = 360.0
     simulated: bool = False
+
+    @classmethod
+    def of(cls, chips: Chips) -> Self:
+        return cls(chips.scaling, chips.sensor, chips.azimuth_period_deg, chips.simulated)
 
 
 @dataclasses.dataclass

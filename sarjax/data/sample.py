@@ -2,10 +2,11 @@
 
 import io
 import re
+from typing import NamedTuple
 
 import numpy as np
 
-from sarjax.data.files import check_shape, parts
+from sarjax.data.files import check_shape, parts, suffix
 from sarjax.data.names import standard_name
 from sarjax.data.records import Record
 from sarjax.errors import InputError
@@ -27,14 +28,21 @@ def is_chip(path: str) -> bool:
     return _labels(path) is not None
 
 
-def is_synthetic(path: str) -> bool:
+class Form(NamedTuple):
+    """Sorts measured before synthetic, and then complex before quarter-power before decibels."""
+
+    synthetic: bool
+    picture: bool
+    decibel: bool
+
+
+def form(path: str) -> Form:
+    return Form("_synth_" in parts(path)[-1].lower(), suffix(path) != ".mat", scaling(path) == "sample-db")
+
+
+def record(path: str) -> Record:
     labels = _labels(path)
-    return labels is not None and labels["kind"].lower() == "synth"
-
-
-def record(path: str) -> Record | None:
-    if not (labels := _labels(path)):
-        return None
+    assert labels, "callers ask is_chip first"
     azimuth = float(f"{labels['degrees']}.{labels['fraction']}")
     return Record(path, standard_name(labels["name"]), azimuth, float(labels["depression"]), labels["serial"])
 
@@ -52,15 +60,13 @@ def upright(values: np.ndarray) -> np.ndarray:
 def decode_mat(data: bytes) -> tuple[np.ndarray, Sensor | None]:
     import scipy.io  # slow to import, and only this format needs it
 
-    shapes = {
-        name: shape
-        for name, shape, kind in scipy.io.whosmat(io.BytesIO(data))
-        if kind in ("single", "double", "uint8", "int16", "uint16", "int32", "int64", "int8")
-    }
+    variables = scipy.io.whosmat(io.BytesIO(data))
+    shapes = {name: shape for name, shape, kind in variables if re.fullmatch(r"single|double|u?int\d+", kind)}
     if "complex_img" not in shapes:
         raise InputError("has no array named 'complex_img', as SAMPLE's .mat files have")
     check_shape(shapes["complex_img"])
     constants = [name for name in _CONSTANTS if shapes.get(name) == (1, 1)]
     content = scipy.io.loadmat(io.BytesIO(data), variable_names=["complex_img", *constants])
     numbers = [abs(float(content[name].item())) for name in constants]
-    return upright(content["complex_img"]), Sensor(*numbers) if len(numbers) == len(_CONSTANTS) else None
+    stated = np.count_nonzero(numbers) == len(_CONSTANTS)
+    return upright(content["complex_img"]), Sensor(*numbers) if stated else None

@@ -77,7 +77,7 @@ def _rows_below(path: str, lines: list[str], start: int, delimiter: str, heading
     return rows
 
 
-def parse_angle(cell: str, column: str, limit_deg: float) -> float:
+def parse_angle(cell: str, column: str, limit_deg: float = 10_000) -> float:
     """Takes `12.5`, `12,5` and `−12.5°`. The limit catches a decimal mark that a spreadsheet dropped."""
     match = _NUMBER.fullmatch(" ".join(cell.split()).lower().replace("−", "-"))
     if not match:

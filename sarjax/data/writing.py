@@ -38,8 +38,7 @@ def write_chips(
             raise InputError("a chip has NaN or infinite pixels")
         if len(chips) and not records:
             _clear(folder)
-            provenance = Provenance(chips.scaling, chips.sensor, chips.azimuth_period_deg, chips.simulated)
-            manifest.write_provenance(index, provenance)
+            manifest.write_provenance(index, Provenance.of(chips))
         for image, record in zip(chips.images, manifest.records_of(chips), strict=True):
             path = folder / f"{_stem(len(records), record)}.{file_format}"
             _save(path, np.clip(image, 0, 1))
