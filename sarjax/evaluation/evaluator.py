@@ -15,14 +15,16 @@ from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.evaluation.comparison import Against, Answers, Comparison, evenly_spread
 from sarjax.evaluation.inception import check_inception
 from sarjax.evaluation.memory import digest, remembered_json
+from sarjax.evaluation.recognition import validate_recognition
 from sarjax.evaluation.references import reference_answers
 from sarjax.evaluation.scorer import Scorer
+from sarjax.evaluation.xfake import evaluate_utility
 from sarjax.metrics.novelty import target_distance
 
 logger = logging.getLogger(__name__)
 
-# Classes, azimuths, depressions and a seed, to one chip in [0, 1] for each row.
-Render = Callable[[np.ndarray, np.ndarray, np.ndarray, int], Float[np.ndarray, "n h w"]]
+# render(classes, azimuths_deg, depressions_deg, seed) gives one chip in [0, 1] for each row.
+Render = Callable[..., Float[np.ndarray, "n h w"]]
 
 _LEAST = {
     "samples_per_chip": 1,
@@ -47,7 +49,8 @@ def evaluate_run(render: Render, split: Split, config: ConfigDict) -> dict[str, 
     """Renders the views of the test chips and scores them. `config` has `evaluation` and `auxiliary`."""
     check_settings(config.evaluation)
     comparison = _comparison(split, config.evaluation.max_training_chips)
-    return evaluate(_rendered(render, comparison.real, config.evaluation), comparison, config)
+    answers = _rendered(render, comparison.real, config.evaluation)
+    return evaluate(answers, comparison, config) | _validations(render, split, config)
 
 
 def evaluate(answers: Answers, comparison: Comparison, config: ConfigDict) -> dict[str, Any]:
@@ -102,8 +105,21 @@ def _draw(render: Render, real: Chips, seed: int) -> Float[np.ndarray, "n h w"]:
     return images
 
 
+def _validations(render: Render, split: Split, config: ConfigDict) -> dict[str, Any]:
+    """The studies that train networks of their own. One that cannot run must not cost the other scores."""
+    results, missing = {}, {}
+    for name, validate in (("recognition", validate_recognition), ("xfake", evaluate_utility)):
+        if config.auxiliary[name].enabled:
+            try:
+                results[name] = validate(render, split, config)
+            except InputError as error:
+                logger.warning("Left out %s: %s", name, error)
+                missing[name] = str(error)
+    return {**results, "missing_validations": missing}
+
+
 def _references(scorer: Scorer) -> dict[str, Any]:
-    """The real chips' own row is always there: it holds the judges' error, without which CMAE means little."""
+    """The real chips' own row is always there: CMAE means little without the judges' own error."""
     rows, missing, fingerprint = {}, {}, scorer.fingerprint()
     for name in REFERENCE_ROWS:
         if name != "real" and not scorer.settings.references:

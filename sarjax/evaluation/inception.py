@@ -14,7 +14,7 @@ import safetensors.numpy
 from jaxtyping import Float
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.supervised import Amplitude, predict
+from sarjax.auxiliary.supervised import Amplitude
 from sarjax.errors import InputError
 from sarjax.evaluation.memory import digest, remembered_array
 from sarjax.models.inception import SIDE, InceptionV3, folded_parameters
@@ -37,7 +37,7 @@ class Inception:
         check_inception(config)
         source, graph = config.inception_weights, config.inception_graph
         path = Path(source).expanduser() if _is_file(source) else _downloaded(source)
-        self._network = InceptionV3(graph_2015=graph == "2015")
+        self._apply = jax.jit(InceptionV3(graph_2015=graph == "2015").apply)
         self._variables = jax.device_put({"params": _parameters(path, graph)})
         with path.open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
@@ -51,10 +51,11 @@ class Inception:
         }
 
     def features(self, images: Amplitude) -> Float[np.ndarray, "n 2048"]:
-        """A chip that occurs several times goes through the network once."""
-        _, first, position = np.unique([digest(image) for image in images], True, True)
+        """Each distinct chip goes through by itself: on a CPU, that is faster than any batch."""
+        _, first, position = np.unique(list(map(digest, images)), return_index=True, return_inverse=True)
         logger.info("Computing the Inception features of %d chips", len(first))
-        return predict(self._network, self._variables, images[first])[position]
+        features = [self._apply(self._variables, 2 * images[row, None, ..., None] - 1) for row in first]
+        return np.concatenate(features)[position]
 
     def remembered_features(self, images: Amplitude) -> Float[np.ndarray, "n 2048"]:
         """The same, kept on disk: for real chips, which every run on a split meets again."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.judges import scatterer_features, train_judges
+from sarjax.auxiliary.judges import Judges, scatterer_features, train_judges
 from sarjax.auxiliary.recognizer import modal_azimuths
 from sarjax.auxiliary.supervised import Amplitude, in_chunks
 from sarjax.evaluation.comparison import Answers, Comparison, evenly_spread
@@ -52,21 +52,24 @@ class Scorer:
         self.inception = self._load_inception()
         self._auxiliary = config.auxiliary
         self._reference = comparison.reference if len(comparison.reference) else None
-        self._judges = self._reference and train_judges(
-            self._reference, comparison.class_names, self._auxiliary
-        )
+        self._judges: Judges | None = None
+        self._real_features = np.empty(0)
+        if self._reference is not None:
+            self._judges = train_judges(self._reference, comparison.class_names, self._auxiliary)
+            self._real_features = self._judges.features(self.real.images)
         self._real_scatterers = self._scatterers(self.real.images)
         self._real_background = _background(self.real.images)
-        self._real_features = self._judges and self._judges.features(self.real.images)
         self._gaps_deg = nearest_view(self.real, comparison.training)[1]
 
     def row(self, answers: Answers) -> dict[str, Any]:
         """One row of the tables: every score, overall and by class, with intervals."""
         missing = {**self.missing, **answers.withheld}
         values = self._pairwise(answers) | self._physical(answers) | self._novelty(answers)
-        sets = {} if "fid" in missing else self._inception_sets(answers)
+        sets = (
+            self._inception_sets(self.inception, answers) if self.inception and "fid" not in missing else {}
+        )
         if self._judges:
-            judged, sets["sar_fd"] = self._judged(answers)
+            judged, sets["sar_fd"] = self._judged(self._judges, answers)
             values |= judged
         measurements = Measurements(answers.owners, values, sets, missing)
         return summarise(measurements, self.real, self._gaps_deg, self.settings.resamples, self.settings.seed)
@@ -76,7 +79,7 @@ class Scorer:
         comparison, settings = self.comparison, self.settings
         return digest(
             [chips.fingerprint() for chips in (self.real, comparison.training, comparison.reference)],
-            [comparison.class_names, self.real.azimuth_period_deg, self._auxiliary.to_dict(), self.missing],
+            [comparison.class_names, self.real.azimuth_period_deg, self.missing],
             [settings.resamples, settings.seed, settings.inception_chips, settings.pairing_deg],
             self.inception and self.inception.record,
             self._real_scatterers,
@@ -127,15 +130,14 @@ class Scorer:
             values["copy_distance"] = copy_distance(answers.images, training, answers.copy_rank)
         return values
 
-    def _judged(self, answers: Answers) -> tuple[Values, FeatureSets]:
+    def _judged(self, judges: Judges, answers: Answers) -> tuple[Values, FeatureSets]:
         """Eq. 44 by both estimators, and what else the judges read."""
-        assert self._judges is not None and self._real_features is not None
-        period, reading = self._judges.period_deg, self._judges.read(answers.images)
+        period, reading = judges.period_deg, judges.read(answers.images)
         error, paper_error = (
             circular_distance(azimuths, answers.azimuths_deg, period)
             for azimuths in (
                 modal_azimuths(np.asarray(reading.azimuth_logits), period),
-                self._judges.paper_azimuths(answers.images),
+                judges.paper_azimuths(answers.images),
             )
         )
         labels = self.real.labels(self.comparison.class_names)[answers.owners]
@@ -150,13 +152,12 @@ class Scorer:
         features = np.asarray(reading.features)[first]
         return values, FeatureSets(frechet_distance, owners, self._real_features[owners], features)
 
-    def _inception_sets(self, answers: Answers) -> dict[str, FeatureSets]:
+    def _inception_sets(self, inception: Inception, answers: Answers) -> dict[str, FeatureSets]:
         """One draw for each real chip, since FID's bias depends on how many there are."""
-        assert self.inception is not None
         chosen = evenly_spread(len(self.real), self.settings.inception_chips)
         owners, among_chosen, first = np.intersect1d(chosen, answers.owners, return_indices=True)
-        real = self.inception.remembered_features(self.real.images[chosen])[among_chosen]
-        generated = self.inception.features(answers.images[first])
+        real = inception.remembered_features(self.real.images[chosen])[among_chosen]
+        generated = inception.features(answers.images[first])
         return {
             "fid": FeatureSets(frechet_distance, owners, real, generated),
             "kid": FeatureSets(kernel_distance, owners, real, generated),

@@ -1,0 +1,57 @@
+"""`sarjax evaluate`: score a run again, or score anybody's chips."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sarjax.errors import InputError
+from sarjax.evaluation.catalogue import METRICS, label
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("workdir", nargs="?", type=Path, metavar="DIR", help="a run's folder")
+    files = parser.add_argument_group("anybody's chips, in place of DIR; each PATH is a manifest or a folder")
+    files.add_argument("--generated", type=Path, metavar="PATH", help="the chips to score")
+    files.add_argument("--real", type=Path, metavar="PATH", help="the real chips that they should resemble")
+    files.add_argument("--reference", type=Path, metavar="PATH", help="other real chips, to train the judges")
+    files.add_argument("--training", type=Path, metavar="PATH", help="the generator's, to check for copies")
+    files.add_argument("--out", type=Path, metavar="FILE.json", help="where the scores go")
+    parser.epilog = "Both forms take --config.FIELD=VALUE, such as --config.evaluation.inception=False."
+    parser.set_defaults(overrides=[])
+
+
+def run(args: argparse.Namespace) -> None:
+    _check_form(args)
+    from sarjax.configs.loading import load_config, parse_overrides
+
+    overrides = parse_overrides(args.overrides)
+    if args.workdir:
+        from sarjax.experiments.run import assess
+
+        metrics = assess(args.workdir, overrides)
+    else:
+        from sarjax.experiments.scoring import score_files
+
+        config = load_config("custom", overrides)
+        metrics = score_files(args.generated, args.real, args.reference, args.training, args.out, config)
+    print(summary(metrics))
+
+
+def summary(metrics: Mapping[str, Any]) -> str:
+    """One line for each score: its value and interval, or why there is none."""
+    lines = []
+    for key, metric in METRICS.items():
+        bounds = " to ".join(map(metric.format, metrics["intervals"].get(key, ())))
+        heading, value = f"{label(key, metrics)} {metric.arrow}", metric.format(metrics[key])
+        lines.append(f"{heading:<26}{value:>8}  {metrics['missing'].get(key, bounds)}".rstrip())
+    return "\n".join(lines)
+
+
+def _check_form(args: argparse.Namespace) -> None:
+    given = [name for name in ("generated", "real", "reference", "training", "out") if getattr(args, name)]
+    absent = [f"--{name}" for name in ("generated", "real", "out") if name not in given]
+    if args.workdir and given:
+        raise InputError(f"--{given[0]} does not go with a run's folder ({args.workdir})")
+    if not args.workdir and absent:
+        raise InputError(f"give a run's folder, or chips to score: {', '.join(absent)} missing")
