@@ -12,9 +12,9 @@ from sarjax.errors import InputError
 
 
 def decode_picture(data: bytes) -> np.ndarray:
-    """PNG, JPEG, BMP or PGM."""
+    """PNG, JPEG, BMP, PGM, or a TIFF that tifffile has no codec for."""
     try:
-        image = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "BMP", "PPM"))
+        image = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "BMP", "PPM", "TIFF"))
     except Image.UnidentifiedImageError:
         raise InputError("damaged, or not an image in a format that sarjax reads") from None
     check_shape((image.height, image.width))
@@ -24,7 +24,9 @@ def decode_picture(data: bytes) -> np.ndarray:
 def decode_tiff(data: bytes) -> np.ndarray:
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
         check_shape(tiff.series[0].shape)
-        return tiff.asarray()
+        page = tiff.series[0].keyframe
+        plain = page.compression.name in ("NONE", "DEFLATE", "ADOBE_DEFLATE") and page.predictor < 3
+        return tiff.asarray() if plain and page.colormap is None else decode_picture(data)
 
 
 def decode_npy(data: bytes, scalar: bool = False) -> np.ndarray:

@@ -48,11 +48,15 @@ def label_images(images: Sequence[str], lists: Mapping[str, Sequence[Record]]) -
     by_stem: dict[str, list[str]] = {}
     for image in images:
         by_stem.setdefault(chip_name(image).stem, []).append(image)
+    folders = set(map(_folder, images))
     records: dict[str, Record] = {}
     for source, entries in lists.items():
         missing = 0
         for entry in entries:
-            image = _image_of(entry, by_stem.get(chip_name(entry.path).stem, []), source)
+            namesakes = by_stem.get(chip_name(entry.path).stem, [])
+            if (folder := _folder(entry.path)) in folders:
+                namesakes = [image for image in namesakes if _folder(image) == folder]
+            image = _image_of(entry, namesakes, source)
             missing += image is None
             if image and records.setdefault(image, _record(image, entry)).azimuth_deg != entry.azimuth_deg:
                 first = records[image].azimuth_deg
@@ -64,6 +68,10 @@ def label_images(images: Sequence[str], lists: Mapping[str, Sequence[Record]]) -
                 "%s: %d of its %d rows name no image that needs an azimuth.", source, missing, len(entries)
             )
     return list(records.values())
+
+
+def _folder(path: str) -> str:
+    return "/".join(parts(path)[:-1])
 
 
 def _record(image: str, entry: Record) -> Record:
@@ -83,11 +91,12 @@ def _image_of(entry: Record, namesakes: list[str], source: str) -> str | None:
         if number is None or chip_name(image).number in (None, number)
         if not vehicle or folder_class(image) == vehicle or folder_class(image) not in MSTAR_CLASSES
     }
-    if parts(entry.path)[:-1] != parts(source)[:-1] and number is None:  # the row names a folder
+    if _folder(entry.path) != _folder(source) and number is None:  # the row names a folder
         fits = {image: shared for image, shared in fits.items() if shared or folder_class(image) == vehicle}
     best = [image for image, shared in fits.items() if shared == max(fits.values())]
+    best = [image for image in best if folder_class(image) == entry.class_name] or best
     best = [image for image in best if image == entry.path] or best
-    if len({(*parts(image)[:-1], chip_name(image)) for image in best}) > 1:
+    if len({(_folder(image), chip_name(image)) for image in best}) > 1:
         name = parts(entry.path)[-1]
         raise InputError(f"{source}: {name} could be {best[0]} or {best[-1]}; add its folder to the list")
     return min(best, key=lambda image: suffix(image) in (".jpg", ".jpeg"), default=None)

@@ -48,6 +48,8 @@ class SarChips(tfds.core.GeneratorBasedBuilder):
         self._class_names = sorted({record.class_name for record in catalogue.records})
         config = tfds.core.BuilderConfig(name=_content_hash(catalogue, options))
         super().__init__(data_dir=data_dir or cache_dir("tfds"), config=config, file_format=FILE_FORMAT)
+        # The arguments from which TFDS rebuilds it in a data loader's worker process.
+        self._original_state = {"catalogue": catalogue, "options": options, "data_dir": self.data_dir_root}
 
     @classmethod
     def from_path(
@@ -64,6 +66,9 @@ class SarChips(tfds.core.GeneratorBasedBuilder):
         with builder._lock():
             builder._build()
         return builder
+
+    def _create_builder_config(self, builder_config: Any, version: Any) -> Any:
+        return builder_config  # every config here is custom, so TFDS need not warn of it
 
     def _info(self) -> tfds.core.DatasetInfo:
         features, side = tfds.features, self._options.size
@@ -111,10 +116,11 @@ class SarChips(tfds.core.GeneratorBasedBuilder):
         """TFDS renames a finished folder into place, so anything else there was left by a killed run."""
         if not self.data_path.exists():
             shutil.rmtree(self.data_path.parent, ignore_errors=True)
+            # TFDS 4.9's Parquet writer loses examples after the first hundred of a shard.
+            shards = -(-len(self._catalogue.records) // 100) if FILE_FORMAT == "parquet" else None
+            settings = tfds.download.DownloadConfig(try_download_gcs=False, num_shards=shards)
             with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-                self.download_and_prepare(
-                    download_config=tfds.download.DownloadConfig(try_download_gcs=False)
-                )
+                self.download_and_prepare(download_config=settings)
 
     def _chips(self) -> Chips:
         records, side = self._catalogue.records, self._options.size

@@ -11,10 +11,13 @@ from sarjax.data.files import blaming, members, parts, read_bytes, split_member,
 from sarjax.data.names import chip_name, folder_class, folder_depression
 from sarjax.data.pixels import DECODERS
 from sarjax.data.records import Catalogue, Record
+from sarjax.data.spreadsheet import NoHeaderError
 from sarjax.errors import InputError
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 NO_AZIMUTH = "an image with no azimuth"
+_NOT_A_CHIP = "not a chip"
+_NO_LIST = "not a table with columns headed path and azimuth_deg"
 _HOW_TO_LABEL = (
     "put a manifest.csv with the columns path,class,azimuth_deg in the folder, "
     "or name a list of file names and azimuths (--azimuth-list, or data.azimuth_list)"
@@ -48,8 +51,10 @@ def _why_empty(path: Path, catalogue: Catalogue) -> str:
     if catalogue.faults:
         return catalogue.faults[0]
     if count := sum(reason == NO_AZIMUTH for reason in catalogue.skipped.values()):
-        lists = [reason for file, reason in catalogue.skipped.items() if suffix(file) in LIST_SUFFIXES]
-        tried = f" (tried {lists[0]})" if lists else ""
+        lists = [(why, file) for file, why in catalogue.skipped.items() if suffix(file) in LIST_SUFFIXES]
+        if broken := [why for why, _ in lists if why not in (_NO_LIST, _NOT_A_CHIP)]:
+            return broken[0]
+        tried = f" ({Path(lists[0][1]).name} is {lists[0][0]})" if lists else ""
         return f"{path}: no azimuth for any of {count:,} images{tried}; {_HOW_TO_LABEL}"
     example = next((f"; {Path(file).name} is {why}" for file, why in catalogue.skipped.items()), "")
     return f"{path}: no chips and no {manifest.MANIFEST_NAME}{example}"
@@ -128,7 +133,7 @@ class _Search:
             self.images.append(file)
         elif kind in LIST_SUFFIXES:
             self.lists.append(file)
-            skipped[file] = "not a chip"
+            skipped[file] = _NOT_A_CHIP
         else:
             self._add_raw(file)
 
@@ -143,7 +148,7 @@ class _Search:
         elif chip_name(file).number is not None and suffix(file)[1:].isdigit():
             raise InputError("named like a raw MSTAR chip, but has no Phoenix header")
         else:
-            self.catalogue.skipped[file] = "not a chip"
+            self.catalogue.skipped[file] = _NOT_A_CHIP
 
     def _add_npz(self, file: str) -> None:
         """Φ-GAN's chips: `comp` is the complex image, and `TargetAz` the azimuth."""
@@ -200,6 +205,8 @@ class _Search:
             try:
                 entries[file] = self._found_list(file)
                 del self.catalogue.skipped[file]
+            except NoHeaderError:
+                self.catalogue.skipped[file] = _NO_LIST
             except InputError as error:
                 self.catalogue.skipped[file] = str(error)
         records = azimuth_lists.label_images(self.images, entries)

@@ -26,6 +26,8 @@ def load_split(config: ConfigDict) -> Split:
     chips, marks = _from_files(config, wanted, options) if config.path else (_simulated(config), None)
     present = sorted(set(chips.classes.tolist()))
     names = list(dict.fromkeys(match_classes(wanted, present).values())) or present
+    if marks is not None and (marks != "").any() and config.protocol != "custom":
+        log.warning("The manifest's split column is followed by the custom protocol only.")
     split = protocols.split_chips(chips, config, names, marks)
     check_split(split)
     return split
@@ -47,16 +49,14 @@ def _of_serials(records: list[Record], config: ConfigDict) -> list[Record]:
     serials = {str(serial).lower() for serial in config.serials}
     if unknown := serials - {record.serial.lower() for record in records}:
         raise InputError(f"data.serials has {min(unknown)!r}, but no chip has that serial")
-    if config.standard_serials and not serials:
-        chosen = {
-            r.class_name: {r.serial.lower()}
-            for r in records
-            if STANDARD_SERIALS.get(standard_name(r.class_name)) == r.serial
-        }
+    if serials:
+        narrowed = {record.class_name for record in records if record.serial.lower() in serials}
     else:
-        serials_and_tested = serials | {str(serial).lower() for serial in config.test_serials}
-        chosen = {r.class_name: serials_and_tested for r in records if r.serial.lower() in serials}
-    kept = [r for r in records if r.class_name not in chosen or r.serial.lower() in chosen[r.class_name]]
+        standard = STANDARD_SERIALS if config.standard_serials else {}
+        narrowed = {r.class_name for r in records if standard.get(standard_name(r.class_name)) == r.serial}
+        serials = set(standard.values())
+    serials |= {str(serial).lower() for serial in config.test_serials}
+    kept = [r for r in records if r.class_name not in narrowed or r.serial.lower() in serials]
     if len(kept) < len(records):
         log.info("Left out %d chips of other serials.", len(records) - len(kept))
     return kept

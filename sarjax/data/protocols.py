@@ -174,10 +174,15 @@ def subset(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
     held = in_sectors(chips.azimuths_deg, config.holdout_deg, period)
     pool = at_depression(chips, config.depression_deg) & ~held
     names = np.unique(chips.classes)
+    spaced = config.chips_per_class > 0 and not config.holdout_deg  # a share of the data may be uneven
     train = np.zeros(len(chips), bool)
     for name, quota in zip(names, _quotas(chips, config, pool), strict=True):
         slots, barred = np.arange(quota) * period / quota, np.tile(held, (quota, 1))
-        train[_fill_slots(chips, name, config.depression_deg, slots, barred, period)] = True
+        train[
+            _fill_slots(
+                chips, name, config.depression_deg, slots, barred, period / quota if spaced else period
+            )
+        ] = True
     tested = tested if _tests_elsewhere(chips, config) else config.depression_deg
     what = f"chips even in azimuth{_where(chips, config.depression_deg)}"
     what += f" outside {_sector_words(config.holdout_deg)}" if config.holdout_deg else ""

@@ -23,6 +23,10 @@ _FORMULA = re.compile(r"'*[-=+@\t\r]")
 Row = tuple[int, dict[str, str]]  # a line number, and that line's cells by column
 
 
+class NoHeaderError(InputError):
+    """The file is not a table with the columns asked for."""
+
+
 def read_text(path: str) -> str:
     try:
         return read_bytes(path).decode("utf-8-sig")
@@ -54,7 +58,7 @@ def read_rows(path: str, text: str, required: Collection[str]) -> list[Row]:
         if number == 50:
             break
     missing = ", ".join(column for column in required if column not in best)
-    raise InputError(f"{path}: no column headed {missing}; the first line should be {','.join(required)}")
+    raise NoHeaderError(f"{path}: no column headed {missing}; the first line should be {','.join(required)}")
 
 
 def _rows_below(path: str, lines: list[str], start: int, delimiter: str, headings: list[str]) -> list[Row]:
@@ -65,7 +69,7 @@ def _rows_below(path: str, lines: list[str], start: int, delimiter: str, heading
     rows = []
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells[len(headings) :]):
+            if _overflows(cells, len(headings), delimiter):
                 raise csv.Error(
                     f"{len(cells)} cells under {len(headings)} headings; quote any {delimiter!r} in a cell"
                 )
@@ -75,6 +79,12 @@ def _rows_below(path: str, lines: list[str], start: int, delimiter: str, heading
     except csv.Error as error:
         raise InputError(f"{path}, line {start + reader.line_num}: {error}") from None
     return rows
+
+
+def _overflows(cells: list[str], width: int, delimiter: str) -> bool:
+    """Empty cells past the last heading are harmless, unless a decimal comma may have pushed them there."""
+    pushed = len(cells) > width and delimiter == "," and re.search(r",-?\d+,\d+,", ",".join(["", *cells]))
+    return bool(pushed) or any(cell.strip() for cell in cells[width:])
 
 
 def parse_angle(cell: str, column: str, limit_deg: float = 10_000) -> float:

@@ -1,0 +1,52 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from sarjax import Chips, InputError, read_chips
+from sarjax.data.records import Provenance
+from sarjax.data.writing import write_chips
+from sarjax.physics.sensor import Sensor
+
+NAMES = ["../../up", "/abs", "=SUM(A1)", "a,b;c", "坦克" * 200, "..", "a.zip!b", "C:\\x"]
+CHIPS = Chips(
+    images=np.random.default_rng(0).uniform(0, 0.4, (8, 8, 8)).astype(np.float32),
+    classes=np.array(NAMES),
+    azimuths_deg=np.linspace(0, 179.999, 8),
+    depressions_deg=np.array([np.nan] + [15.5] * 7),
+    serials=np.full(8, ""),
+    paths=np.full(8, ""),
+    **vars(Provenance("db", Sensor(0.3), 180.0, True)),
+)
+
+
+@pytest.mark.parametrize(("file_format", "tolerance"), [("png", 0.501 / 255), ("npy", 0)])
+@pytest.mark.parametrize("scaling", ["auto", "db", "clipped"])
+def test_chips_read_back_unchanged(tmp_path, file_format, tolerance, scaling):
+    folder = tmp_path / "a/b/out"
+    assert write_chips(folder, iter([CHIPS[:3], CHIPS[3:]]), file_format) == 8
+    again = read_chips(folder, 8, scaling=scaling)
+    assert np.abs(again.images - CHIPS.images).max() <= tolerance
+    for column in ("classes", "azimuths_deg", "depressions_deg"):
+        np.testing.assert_array_equal(getattr(again, column), getattr(CHIPS, column))
+    assert Provenance.of(again) == Provenance.of(CHIPS)
+    assert {path.parent for path in tmp_path.rglob("*") if path.is_file()} == {folder}
+
+
+def test_nothing_is_overwritten_unasked(tmp_path):
+    write_chips(tmp_path, CHIPS)
+    (tmp_path / "notes.png").write_text("mine")
+    with pytest.raises(InputError, match="not empty"):
+        write_chips(tmp_path, (pytest.fail("drew a batch") for _ in range(1)))
+    with pytest.raises(InputError, match="NaN"):
+        write_chips(tmp_path, dataclasses.replace(CHIPS, images=CHIPS.images * np.nan), overwrite=True)
+    assert len(read_chips(tmp_path, 8)) == 8
+    write_chips(tmp_path, CHIPS[:2], "npy", overwrite=True)
+    assert len(read_chips(tmp_path, 8)) == 2
+    assert [path.name for path in tmp_path.glob("*.png")] == ["notes.png"]
+
+
+def test_generated_chips_do_not_join_the_real_ones_around_them(put, tmp_path):
+    put("real/a.png"), put("real/labels.csv", "path,class,azimuth_deg\na.png,tank,5")
+    write_chips(tmp_path / "generated", CHIPS)
+    assert read_chips(tmp_path, 8).classes.tolist() == ["tank"]
