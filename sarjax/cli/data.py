@@ -1,6 +1,7 @@
 """`sarjax data PATH`: what a data set holds, before anything is trained on it."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from sarjax.data import manifest
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     _check_outputs(args)
     found = survey(find_chips(args.path, args.azimuth_list), options)
     for line in describe(found, args.all):
-        print("".join(letter if letter.isprintable() else "?" for letter in line))
+        print(_printable(line))
     if args.manifest:
         manifest.write_records(args.manifest, found.catalogue.records)
         manifest.write_provenance(args.manifest, found.catalogue.provenance)
@@ -48,6 +49,13 @@ def run(args: argparse.Namespace) -> None:
             contact_sheet(found, options, args.contact_sheet)
         if args.coverage:
             coverage_plot(found, args.coverage)
+
+
+def _printable(line: str) -> str:
+    """File names may hold control characters, and letters that the terminal lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    line = "".join(letter if letter.isprintable() else "?" for letter in line)
+    return line.encode(encoding, "replace").decode(encoding)
 
 
 def _check_outputs(args: argparse.Namespace) -> None:

@@ -33,7 +33,7 @@ def decode_npy(data: bytes, scalar: bool = False) -> np.ndarray:
     stream, npy = io.BytesIO(data), np.lib.format
     read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read_header(stream)
-    if dtype.kind not in ("iufSU" if scalar else "iufc") or dtype.itemsize > 256:
+    if dtype.kind not in ("iufSU" if scalar else "biufc") or dtype.itemsize > 256:
         raise InputError(f"holds values of type {dtype}, not numbers")
     if not scalar:
         check_shape(shape)

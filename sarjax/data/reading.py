@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,7 @@ def select(path: str | Path, classes: Sequence[str] = (), azimuth_list: str | Pa
 def prepare(catalogue: Catalogue, options: Preprocessing) -> Chips:
     """Decodes, frames and scales every chip of a catalogue."""
     images = np.empty((len(catalogue.records), options.size, options.size), np.float32)
-    sources = []
+    sources = []  # of each file, all but its pixels
     for image, record in zip(images, catalogue.records, strict=True):
         pixels = read_pixels(record.path)
         image[:], zoom = options.frame(amplitude(pixels.values))
@@ -91,25 +91,34 @@ def labelled(
 
 
 def _scale_in_place(images: np.ndarray, sources: list[Pixels], catalogue: Catalogue, asked: str) -> str:
-    """Returns the name of the scaling. Real numbers are judged together, so that all get the same one."""
-    real = [image for image, pixels in zip(images, sources, strict=True) if pixels.values.dtype.kind != "c"]
-    bounded = all(image.min() >= 0 and image.max() <= 1 for image in real)
-    names = set()
-    for image, pixels, record in zip(images, sources, catalogue.records, strict=True):
-        dtype = pixels.values.dtype
-        if dtype == np.uint8 or (catalogue.provenance and bounded and dtype.kind != "c"):
-            names.add(catalogue.provenance.scaling if catalogue.provenance else pixels.scaling)
-            continue
-        automatic = "clipped" if dtype.kind == "c" else "as-is" if bounded else "linear"
-        names.add(name := automatic if asked == "auto" else asked)
-        with blaming(record.path):
-            image[:] = scale(image, name)
+    """Returns the name of the scaling that the images now have."""
+    if catalogue.provenance:
+        np.clip(images, 0, 1, out=images)
+        names = {catalogue.provenance.scaling}
+    else:
+        names = set(_scale_each(images, sources, catalogue.records, asked))
     scaling = "+".join(sorted(names))
     if len(names) > 1:
         log.warning("The files are of several kinds, so their scalings differ: %s.", scaling)
     elif asked not in ("auto", scaling):
         log.warning("Scaling %s was not applied: 8-bit images and sarjax's output are scaled already.", asked)
     return scaling
+
+
+def _scale_each(
+    images: np.ndarray, sources: list[Pixels], records: list[Record], asked: str
+) -> Iterator[str]:
+    """Real numbers are judged together, so that all of them get the same scaling."""
+    real = [image for image, pixels in zip(images, sources, strict=True) if pixels.values.dtype.kind != "c"]
+    for_real = "as-is" if all(image.min() >= 0 and image.max() <= 1 for image in real) else "linear"
+    for image, pixels, record in zip(images, sources, records, strict=True):
+        if pixels.values.dtype == np.uint8:
+            yield pixels.scaling
+            continue
+        name = asked if asked != "auto" else "clipped" if pixels.values.dtype.kind == "c" else for_real
+        with blaming(record.path):
+            image[:] = scale(image, name)
+        yield name
 
 
 def _zoomed(sensor: Sensor | None, zoom: float) -> Sensor | None:

@@ -17,7 +17,8 @@ _HEADINGS = {
     "serial": "serial serialnumber targetsernum",
     "split": "split",
 }
-_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) *(?:°|º|deg|degrees)?", re.ASCII)
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) *(?:°|º|deg|degrees)?")
+_MARKS = str.maketrans("−－．", "--.")
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
 
 Row = tuple[int, dict[str, str]]  # a line number, and that line's cells by column
@@ -89,7 +90,7 @@ def _overflows(cells: list[str], width: int, delimiter: str) -> bool:
 
 def parse_angle(cell: str, column: str, limit_deg: float = 10_000) -> float:
     """Takes `12.5`, `12,5` and `−12.5°`. The limit catches a decimal mark that a spreadsheet dropped."""
-    match = _NUMBER.fullmatch(" ".join(cell.split()).lower().replace("−", "-"))
+    match = _NUMBER.fullmatch(" ".join(cell.split()).lower().translate(_MARKS))
     if not match:
         raise InputError(f"{column} is {cell!r}, not a number of degrees" if cell else f"{column} is empty")
     angle = float(match[1].replace(",", "."))

@@ -23,6 +23,7 @@ def write_chips(
 
     A folder that is not empty is refused before the first batch is drawn. With `overwrite`, chips from
     an earlier call are removed once the first batch has come, and all other files stay.
+    An .npy holds complex, boolean and unbounded values as they are.
     """
     folder = Path(folder).expanduser().resolve()
     if file_format not in FORMATS:
@@ -36,12 +37,14 @@ def write_chips(
     for chips in [batches] if isinstance(batches, Chips) else batches:
         if not np.isfinite(chips.images).all():
             raise InputError("a chip has NaN or infinite pixels")
+        if file_format == "png" and np.iscomplexobj(chips.images):
+            raise InputError("a PNG cannot hold complex values: choose the format npy")
         if len(chips) and not records:
             _clear(folder)
             manifest.write_provenance(index, Provenance.of(chips))
         for image, record in zip(chips.images, manifest.records_of(chips), strict=True):
             path = folder / f"{_stem(len(records), record)}.{file_format}"
-            _save(path, np.clip(image, 0, 1))
+            _save(path, image)
             records.append(record._replace(path=str(path)))
     if not records:
         raise InputError("there are no chips to write")
@@ -66,6 +69,8 @@ def _clear(folder: Path) -> None:
 def _save(path: Path, image: np.ndarray) -> None:
     with path.open("xb") as file:
         if path.suffix == ".npy":
-            np.save(file, image.astype(np.float32))
+            np.save(file, image.astype(np.float32) if image.dtype.kind == "f" else image)
         else:
-            Image.fromarray(np.round(255 * image).astype(np.uint8)).save(file, "PNG", compress_level=1)
+            Image.fromarray(np.round(255.0 * np.clip(image, 0, 1)).astype(np.uint8)).save(
+                file, "PNG", compress_level=1
+            )

@@ -32,6 +32,7 @@ def scratch(tmp_path_factory):
         CLEAN.replace(",", ";").replace("12.5", "12,5").replace("17.25", "17,25"),
         CLEAN.replace("12.5", '"12,5"'),
         CLEAN.replace("12.5", "12.5 °").replace("-30", "−30°"),
+        CLEAN.replace("12.5", "１２．５").replace("17.25", "17.25,"),
         CLEAN.replace("/", "\\"),
         CLEAN.replace("ü", "u\u0308"),
         CLEAN.replace("\n", "\n\n,,,\n"),

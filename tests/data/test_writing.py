@@ -33,6 +33,19 @@ def test_chips_read_back_unchanged(tmp_path, file_format, tolerance, scaling):
     assert {path.parent for path in tmp_path.rglob("*") if path.is_file()} == {folder}
 
 
+@pytest.mark.parametrize("images", [9j * CHIPS.images, CHIPS.images > 0.2, 9 * CHIPS.images])
+def test_other_layers_are_stored_as_they_are(tmp_path, images):
+    write_chips(tmp_path, dataclasses.replace(CHIPS, images=images), "npy")
+    stored = np.stack([np.load(path) for path in sorted(tmp_path.glob("*.npy"))])
+    np.testing.assert_array_equal(stored, images, strict=True)
+    np.testing.assert_array_equal(read_chips(tmp_path, 8).images, np.minimum(np.abs(images), 1))
+
+
+def test_a_png_refuses_complex_values(tmp_path):
+    with pytest.raises(InputError, match="npy"):
+        write_chips(tmp_path, dataclasses.replace(CHIPS, images=1j * CHIPS.images))
+
+
 def test_nothing_is_overwritten_unasked(tmp_path):
     write_chips(tmp_path, CHIPS)
     (tmp_path / "notes.png").write_text("mine")
