@@ -2,6 +2,7 @@
 
 import argparse
 
+from sarjax.cli.evaluate import summary
 from sarjax.configs.loading import load_config, parse_overrides
 
 
@@ -39,4 +40,5 @@ def run(args: argparse.Namespace) -> None:
 
     from sarjax.experiments.run import run
 
-    run(config, args.workdir, evaluate=not args.no_evaluate)
+    if metrics := run(config, args.workdir, evaluate=not args.no_evaluate):
+        print(summary(metrics))

@@ -151,7 +151,7 @@ def every_view(classes: Names, azimuths_deg: ArrayLike) -> tuple[np.ndarray, np.
 
 
 def load(workdir: str | Path, step: int | None = None) -> Model:
-    """The generator of a run's newest intact checkpoint, or of `step`. It needs no data and no given device."""
+    """The generator of a run's newest intact checkpoint, or of `step`. It needs no training data."""
     checkpoints = Checkpoints(Path(workdir).expanduser())
     if not (steps := checkpoints.steps()):
         raise InputError(f"{workdir} is not the work folder of a trained run: it has no checkpoint")

@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from sarjax.data.chips import Split
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
-from sarjax.evaluation.evaluator import evaluate_run
+from sarjax.evaluation.evaluator import check_settings, evaluate_run
 from sarjax.experiments.model import Model, load
 from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, check_ranges, from_json
 from sarjax.experiments.training import check_same_chips, train
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 def run(config: ConfigDict, workdir: str | Path | None = None, evaluate: bool = True) -> dict[str, Any]:
     """Trains what is left of the budget, and returns the content of metrics.json ({} if not evaluated)."""
     check_ranges(config)
+    check_settings(config.evaluation)
     workdir = Path(workdir or default_workdir(config)).expanduser()
     split = load_split(config.data)
     if config.data.path:  # so that the run can be scored again from any folder

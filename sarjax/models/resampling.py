@@ -9,19 +9,13 @@ import functools
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
-from sarjax.models.convolution import LAYOUT, conv2d, depth_to_space, space_to_depth
+from sarjax.models.convolution import LAYOUT, depth_to_space, on_cpu
 
 Maps = Float[Array, "n h w c"]
 Kernel = Float[Array, "3 3 cin cout"]
 
-TAPS = (0.125, 0.375, 0.375, 0.125)
-
-# Folding the filter into a kernel quadruples its FLOPs and saves a pass over the maps. That pays while the
-# high-resolution side has at most this many channels.
-FOLD_UP_TO = {"cpu": 16, "gpu": 64}
 
 
 def _filter(x: Maps, pad: int, stride: int) -> Maps:
@@ -29,11 +23,11 @@ def _filter(x: Maps, pad: int, stride: int) -> Maps:
     for axis in (1, 2):
         span = x.shape[axis] - 3
         a, b, c, d = (jax.lax.slice_in_dim(x, i, i + span, stride, axis) for i in range(4))
-        x = TAPS[0] * (a + d) + TAPS[1] * (b + c)
+        x = 0.125 * (a + d) + 0.375 * (b + c)
     return x
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=1)
+@functools.partial(jax.custom_vjp, nondiff_argnums=(1,))
 def blur(x: Maps, pad: int) -> Maps:
     """Filters after `pad` zeros on every side."""
     return _filter(x, pad, 1)
@@ -55,39 +49,46 @@ def upsample(x: Maps) -> Float[Array, "n 2*h 2*w c"]:
     return x
 
 
+@jax.custom_vjp
+def _patches(x: Float[Array, "n 2*h+1 2*w+1 c"]) -> Float[Array, "n h w 9*c"]:
+    """The 3×3 patches at stride two."""
+    h, w = x.shape[1] - 1, x.shape[2] - 1
+    return jnp.concatenate([x[:, i : i + h : 2, j : j + w : 2] for i in range(3) for j in range(3)], -1)
+
+
+@jax.custom_vjp
+def _overlaid(patches: Float[Array, "n h w 9*c"]) -> Float[Array, "n 2*h+1 2*w+1 c"]:
+    """The transpose of `_patches`: lays them out at stride two, and adds where they overlap."""
+    _, h, w, _ = patches.shape
+    taps = jnp.split(jnp.pad(patches, ((0, 0), (1, 1), (1, 1), (0, 0))), 9, -1)
+
+    def placed(i: int, j: int) -> Array:
+        return taps[3 * i + j][:, 1 - i // 2 : h + 2 - i // 2, 1 - j // 2 : w + 2 - j // 2]
+
+    parities = ((0, 2), (1,))
+    phases = [sum(placed(i, j) for i in rows for j in columns) for rows in parities for columns in parities]
+    return depth_to_space(jnp.concatenate(phases, -1))[:, :-1, :-1]
+
+
 blur.defvjp(lambda x, pad: (blur(x, pad), None), lambda pad, _, g: (blur(g, 3 - pad),))
 downsample.defvjp(lambda x: (downsample(x), None), lambda _, g: (upsample(g) / 4,))
 upsample.defvjp(lambda x: (upsample(x), None), lambda _, g: (downsample(g) * 4,))
-
-
-def _with_blur(kernel: Kernel) -> Float[Array, "3 2 3 2 cin cout"]:
-    """The 6×6 kernel that blurs too, with each axis split into (low-resolution offset, phase)."""
-    spread = np.stack([np.convolve(impulse, TAPS) for impulse in np.eye(3)]).astype(np.float32)
-    wide = jnp.einsum("ay,bx,abio->yxio", spread, spread, kernel, precision="highest")
-    return wide.reshape(3, 2, 3, 2, *kernel.shape[2:])
-
-
-def _folds(channels: int) -> bool:
-    return channels <= FOLD_UP_TO["cpu" if jax.default_backend() == "cpu" else "gpu"]
+_patches.defvjp(lambda x: (_patches(x), None), lambda _, g: (_overlaid(g),))
+_overlaid.defvjp(lambda x: (_overlaid(x), None), lambda _, g: (_patches(g),))
 
 
 def upsampling_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
     """Inserts zeros, correlates with `kernel`, and blurs with a gain of four."""
-    cin, cout = kernel.shape[2:]
-    if _folds(cout):
-        phases = _with_blur(4 * kernel)[:, ::-1, :, ::-1].transpose(0, 2, 4, 1, 3, 5)
-        return depth_to_space(conv2d(x, phases.reshape(3, 3, cin, 4 * cout)))
-    spread = jax.lax.conv_general_dilated(
-        x, 4 * kernel.astype(x.dtype), (1, 1), ((2, 2), (2, 2)), (2, 2), dimension_numbers=LAYOUT
-    )
-    return blur(spread, 1)
+    kernel = 4 * kernel.astype(x.dtype)
+    if on_cpu():  # where a dilated convolution, and so a strided one's gradient, is many times slower
+        return blur(_overlaid(x @ jnp.moveaxis(kernel[::-1, ::-1], 2, 0).reshape(x.shape[-1], -1)), 1)
+    padding = ((2, 2), (2, 2))
+    return blur(jax.lax.conv_general_dilated(x, kernel, (1, 1), padding, (2, 2), dimension_numbers=LAYOUT), 1)
 
 
 def downsampling_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
     """Blurs, and correlates with `kernel` at stride two."""
-    cin, cout = kernel.shape[2:]
-    if _folds(cin):
-        return conv2d(space_to_depth(x), _with_blur(kernel).swapaxes(1, 2).reshape(3, 3, 4 * cin, cout))
-    return jax.lax.conv_general_dilated(
-        blur(x, 2), kernel.astype(x.dtype), (2, 2), "VALID", dimension_numbers=LAYOUT
-    )
+    x, kernel = blur(x, 2), kernel.astype(x.dtype)
+    if on_cpu():
+        return _patches(x) @ kernel.reshape(-1, kernel.shape[-1])
+    return jax.lax.conv_general_dilated(x, kernel, (2, 2), "VALID", dimension_numbers=LAYOUT)

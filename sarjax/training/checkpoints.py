@@ -1,4 +1,4 @@
-"""Orbax checkpoints: `checkpoints/<step>/` holds `about` (JSON), `weights` (to generate) and `state` (to resume)."""
+"""Orbax checkpoints. Each step has `about` (JSON), `weights` (to generate) and `state` (to resume)."""
 
 import contextlib
 import logging
@@ -77,7 +77,7 @@ class Checkpoints:
 
     @contextlib.contextmanager
     def saving(self, keep: Callable[[int], bool]) -> Iterator[Callable[[int, Mapping, Trees, Tree], None]]:
-        """Yields `save(step, about, weights, state)`. Steps that `keep` refuses last until two newer exist."""
+        """Yields `save(step, about, weights, state)`. A step that `keep` refuses goes after two more."""
         options = ocp.CheckpointManagerOptions(
             max_to_keep=2, should_keep_fn=keep, cleanup_tmp_directories=True
         )

@@ -1,5 +1,8 @@
 """Devices: the mesh, the training set on it, and the compilation cache."""
 
+import ctypes
+import platform
+
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -15,6 +18,19 @@ def use_compilation_cache() -> None:
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def keep_freed_memory() -> None:
+    """Has glibc keep large blocks for reuse.
+
+    On a CPU, XLA allocates a step's scratch memory anew each time. By default glibc hands it back to the
+    kernel, and faulting it in again takes a fifth of the step.
+    """
+    if jax.default_backend() == "cpu" and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_max, 0)
+        mallopt(trim_threshold, 2**31 - 1)
 
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:

@@ -62,7 +62,7 @@ def train(
     about: Mapping[str, Any],
     options: ConfigDict,
 ) -> None:
-    """Trains to the end of the budget. `about` goes into each checkpoint, its `train_seconds` brought up to date."""
+    """Trains to the end of the budget. Each checkpoint gets `about`, with its `train_seconds` updated."""
     method, every = monitor.method, trainer.check_every
     interval = every * math.ceil(method.steps / max(options.checkpoints, 1) / every)
     earlier = set(checkpoints.steps()[:-2])
