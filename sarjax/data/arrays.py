@@ -6,9 +6,12 @@ import zipfile
 import numpy as np
 import tifffile
 from PIL import Image
+from tifffile import COMPRESSION
 
 from sarjax.data.files import check_shape, read_member
 from sarjax.errors import InputError
+
+_BUILT_IN_CODECS = (COMPRESSION.NONE, COMPRESSION.DEFLATE, COMPRESSION.ADOBE_DEFLATE)
 
 
 def decode_picture(data: bytes) -> np.ndarray:
@@ -25,7 +28,7 @@ def decode_tiff(data: bytes) -> np.ndarray:
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
         check_shape(tiff.series[0].shape)
         page = tiff.series[0].keyframe
-        plain = page.compression.name in ("NONE", "DEFLATE", "ADOBE_DEFLATE") and page.predictor < 3
+        plain = page.compression in _BUILT_IN_CODECS and page.predictor < 3
         return tiff.asarray() if plain and page.colormap is None else decode_picture(data)
 
 

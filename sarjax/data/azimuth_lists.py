@@ -46,8 +46,8 @@ def read_list(path: str, required: Collection[str] = manifest.COLUMNS[:3]) -> li
 def label_images(images: Sequence[str], lists: Mapping[str, Sequence[Record]]) -> list[Record]:
     """Gives each row to the image of that name. Formats, letter case and outer folders may differ."""
     by_stem: dict[str, list[str]] = {}
-    for image in images:
-        by_stem.setdefault(chip_name(image).stem, []).append(image)
+    for path in images:
+        by_stem.setdefault(chip_name(path).stem, []).append(path)
     folders = set(map(_folder, images))
     records: dict[str, Record] = {}
     for source, entries in lists.items():

@@ -119,4 +119,5 @@ def read_provenance(manifest: Path) -> Provenance | None:
 
 
 def parse_provenance(fields: dict) -> Provenance:
-    return Provenance(**fields | {"sensor": fields["sensor"] and Sensor(**fields["sensor"])})
+    sensor = Sensor(**fields["sensor"]) if fields["sensor"] else None
+    return dataclasses.replace(Provenance(**fields), sensor=sensor)
