@@ -45,4 +45,5 @@ def evenly_spread(count: int, most: int) -> Int[np.ndarray, " rows"]:
 
 def shared_with(images: Float[np.ndarray, "n h w"], others: Float[np.ndarray, "k h w"]) -> np.ndarray:
     """Which images are, pixel for pixel, among the others."""
-    return np.isin(*([hash(image.tobytes()) for image in side] for side in (images, others)))
+    known = {hash(other.tobytes()) for other in others}
+    return np.array([hash(image.tobytes()) in known for image in images], bool)

@@ -19,7 +19,7 @@ def digest(*parts: Any) -> str:
     for part in parts:
         if isinstance(part, np.ndarray):
             state.update(f"{part.dtype}{part.shape}".encode())
-            state.update(np.ascontiguousarray(part))
+            state.update(np.ascontiguousarray(part).data)
         else:
             state.update(json.dumps(part, sort_keys=True).encode())
     return state.hexdigest()[:24]

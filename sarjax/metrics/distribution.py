@@ -35,7 +35,7 @@ def kernel_distance(real: Features, generated: Features) -> float:
 def _covariance_factor(features: Features) -> Float[np.ndarray, "rank d"]:
     count, width = features.shape
     factor = (features - features.mean(0, dtype=float)) / np.sqrt(count - 1)
-    return factor if count <= 2 * width else np.linalg.qr(factor, mode="r")
+    return factor if count <= 2 * width else np.asarray(np.linalg.qr(factor, mode="r"))
 
 
 def _squared_mmd(x: Features, y: Features) -> float:
