@@ -13,6 +13,7 @@ from sarjax.configs.baselines import baseline_sections
 from sarjax.configs.data import PROTOCOLS, data_config
 from sarjax.configs.evaluation import evaluation_config
 from sarjax.configs.scales import SCALES
+from sarjax.configs.scatter3d import scatter3d_config
 from sarjax.errors import InputError
 from sarjax.experiments.settings import apply_overrides
 
@@ -40,6 +41,7 @@ def protocol_config(protocol: str, options: str = "") -> ConfigDict:
     config.ada = defaults.ada_config()
     config.aids = defaults.aids_config()
     config.update(baseline_sections(scale))
+    config.scatter3d = scatter3d_config(scale)
     config.auxiliary = auxiliary_config(scale)
     config.evaluation = evaluation_config(scale)
     config.lock()

@@ -20,6 +20,7 @@ METHODS: dict[str, Callable[[str], Changes]] = {
     "phigan": lambda scale: baseline_training("phigan", scale) | {"phi.enabled": True},
     "cvaegan": lambda scale: baseline_training("cvaegan", scale),
     "cae": lambda scale: baseline_training("cae", scale),
+    "scatter3d": lambda scale: {"aids.enabled": False},
 }
 
 PROTOCOLS: dict[str, Changes] = {}

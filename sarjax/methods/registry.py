@@ -17,6 +17,7 @@ from sarjax.methods.diffaugment import DiffAugment
 from sarjax.methods.diggan import DigGAN
 from sarjax.methods.lecam import LeCam
 from sarjax.methods.phi import Phi
+from sarjax.methods.scatter3d import Scatter3D
 from sarjax.methods.stylegan2 import StyleGAN2
 from sarjax.methods.target import TargetConsistency
 
@@ -52,6 +53,7 @@ METHODS: dict[str, Builder] = {
     "phigan": _adversarial(ACGAN, AuxiliaryHeads),
     "cvaegan": _adversarial(CVAEGAN, VariationalTerms),
     "cae": _adversarial(CAE),
+    "scatter3d": Scatter3D,
 }
 
 

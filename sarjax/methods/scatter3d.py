@@ -1,194 +1,206 @@
 """scatter3d: 3-D scatterers with layover, shadow and speckle, fitted to the chips by likelihood."""
 
+import functools
 import math
 from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 from ml_collections import ConfigDict
 
-from sarjax.methods.contract import *
+from sarjax.methods.contract import (
+    Batch,
+    Condition,
+    GenerativeMethod,
+    Images,
+    Optimizer,
+    Outcome,
+    Phase,
+    Step,
+    Task,
+    Trees,
+    Variables,
+    named_key,
+)
+from sarjax.models import clutter
 from sarjax.models import scatter3d as model
 from sarjax.physics import aspect, scene, speckle
 from sarjax.physics.regions import centre_crop
-from sarjax.physics.tone import Tone, fit_tone
+from sarjax.physics.sensor import Sensor
+from sarjax.physics.tone import Tone
 
-WHITE = 0.97
+WHITE = 0.97  # pixels above this count as clipped: JPEG leaves them a little short of 1
+NUISANCES = ("across", "along", "glint")  # of each chip: its shift, and its target's log power, all doubled
+TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
 
 
 class Scatter3D(GenerativeMethod):
+    """Each class has a body of its own. The tone curve and the clutter's grain are shared."""
+
+    follows_depression = True
+
     def __init__(self, config: ConfigDict, task: Task) -> None:
-        self.config, self.task = config.scatter3d, task
-        self.classes = len(task.class_names)
+        self.config, self.task, self.classes = config.scatter3d, task, len(task.class_names)
         self.batch_size = self.config.batch_size
         self.steps = math.ceil(1000 * self.config.kimg_per_class * self.classes / self.batch_size)
-        self.side = round(self.config.extent * task.image_size)
+        self.size, self.side = task.image_size, round(self.config.extent * task.image_size)
 
-    def _grid(self):
-        return jnp.arange(self.task.image_size) - (self.task.image_size - 1) / 2
+    def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
+        images, views = _amplitude(data), self._complete(data.condition)
+        found = clutter.survey(images, self._views(views), self.side)
+        tone = Tone(**found["tone"])
+        levels = clutter.levels(images, tone)
 
-    def _window(self):
-        start = (self.task.image_size - self.side) // 2
-        return self._grid()[start : start + self.side]
-
-    def _known(self, condition):
-        usual = (
-            self.task.depression_deg
-            if math.isfinite(self.task.depression_deg)
-            else self.config.depression_deg
-        )
-        return condition._replace(
-            azimuth_deg=condition.azimuth_deg % self.task.azimuth_period_deg,
-            depression_deg=jnp.nan_to_num(condition.depression_deg, nan=usual),
-        )
-
-    def init(self, key, data, frozen):
-        images, views = (data.images[..., 0] + 1) / 2, self._known(data.condition)
-        ground = speckle.open_ground(self.task.image_size)
-        some = images[:: math.ceil(len(images) / 128)]
-        tone = fit_tone(some[:, ground][:, ::7])
-        levels = tone.level(jnp.mean(images, (1, 2), where=ground))
-        stats = {
-            "tone": tone._asdict(),
-            "grain": speckle.fit_grain(some, tone)._asdict(),
-            "levels": levels,
-            "views": views._asdict(),
-        }
-        stats["level"], stats["level_spread"] = aspect.trend(
-            levels, views.label, views.azimuth_deg, self.classes, 0.5, 0.7
-        )
-        stats["texture"], stats["texture_spread"] = aspect.trend(
-            speckle.texture_variance(images, tone), views.label, views.azimuth_deg, self.classes, 0.0, 0.7
-        )
-
-        def start(label, key):
-            keys = jax.random.split(key, 3)
+        def start(label: Int[Array, ""]) -> model.Body:
+            keys = jax.random.split(jax.random.fold_in(key, label), 3)
             rows = jax.random.choice(
                 keys[0], len(images), (self.config.pairs,), p=(views.label == label) * 1.0
             )
             intensity = jax.vmap(tone.to_intensity)(centre_crop(images, self.side)[rows], levels[rows])
-            near = jnp.exp(-0.5 * ((self._window()[:, None] - self._window()) / 1.5) ** 2) / 3.76
-            odds = jnp.maximum(near @ jnp.minimum(intensity, 12) @ near - 3.5, 0) * jnp.minimum(intensity, 12)
-            odds = jnp.cumsum((odds + 1e-6).reshape(len(rows), -1), 1)
-            pixel = jnp.sum(odds < odds[:, -1:] * jax.random.uniform(keys[1], (len(rows), 1)), 1)
-            points = self._window()[jnp.stack([pixel % self.side, pixel // self.side], -1)]
-            return model.initial_body(
-                keys[2], points, views.azimuth_deg[rows], views.depression_deg[rows], self.config
-            )
+            points = jax.vmap(model.bright_point)(jax.random.split(keys[1], len(rows)), intensity)
+            looks = scene.Look(views.azimuth_deg[rows], views.depression_deg[rows], jnp.zeros_like(points))
+            return model.initial_body(keys[2], points, looks, self.config)
 
-        bodies = jax.lax.map(
-            lambda a: start(*a), (jnp.arange(self.classes), jax.random.split(key, self.classes))
-        )
-        return Variables({"scene": {"bodies": bodies, "shifts": jnp.zeros((len(images), 2))}}, stats, frozen)
+        bodies = jax.lax.map(start, jnp.arange(self.classes))
+        params = {"bodies": bodies, "nuisances": jnp.zeros((len(images), len(NUISANCES)))}
+        stats = {"survey": found, "levels": levels, "views": views._asdict(), "site": self._blank_site()}
+        return Variables({"scene": params}, stats, frozen)
 
-    def phases(self):
-        rate = optax.warmup_cosine_decay_schedule(
-            0.0, self.config.learning_rate, self.steps // 20, self.steps
-        )
-        return [Phase("fit", self._loss, Optimizer("scene", "scene", optax.adam(rate, 0.9, 0.99)))]
+    def phases(self) -> Sequence[Phase]:
+        rate = optax.warmup_cosine_decay_schedule(0, self.config.learning_rate, self.steps // 20, self.steps)
+        return [
+            Phase("fit", self._loss, Optimizer("scene", "scene", optax.adam(rate, 0.9, 0.99))),
+            Phase(  # no gradient step: it measures what the fitted bodies leave unexplained
+                "site",
+                lambda variables, step: Outcome({}),
+                Optimizer("still", "scene", optax.set_to_zero()),
+                runs_on=lambda step: step == self.steps - 1,
+                after=self._measure_site,
+            ),
+        ]
 
-    def _maps(self, stats, bodies, view, shift, level, key=None, scint=None):
-        c = self.config
-        body = jax.tree.map(lambda x: x[view.label], bodies)
-        points, blocks = model.scatterers(body), model.occluders(body)
-        azimuth = view.azimuth_deg
-        log_power = scene.log_powers(points, azimuth, c.flash_deg)
-        if key is not None:
-            k = jax.random.split(key, 3)
-            log_power = scene.log_powers(
-                points, azimuth + c.azimuth_jitter_deg * jax.random.normal(k[0]), c.flash_deg
-            )
-            log_power += jnp.where(
-                jax.random.uniform(k[1], log_power.shape) < c.dropout, -30, -jnp.log1p(-c.dropout)
-            )
-            points = points._replace(
-                position=points.position
-                + c.position_jitter
-                * jax.random.uniform(k[2], points.position.shape, minval=-1.73, maxval=1.73)
-            )
-        if scint is not None:
-            log_power += (
-                c.scintillation * jax.random.normal(scint, log_power.shape) - c.scintillation**2 / 2 + c.boost
-            )
-        look = scene.Look(azimuth + body["axis"][1], view.depression_deg, shift + body["origin"] / 2)
-        if not isinstance(c.occlusion, float) or c.occlusion:
-            log_power -= c.occlusion * scene.point_depth(points.position, blocks, look)
-        log_power -= 2 * jax.nn.sigmoid(body["exposure"]) * (level - stats["level"][view.label].mean())
-        target = scene.sidelobes(
-            scene.echo(points, log_power, look, self._window()), jnp.exp(body["sidelobes"]), self._grid()
-        )
-        lit = jnp.exp(-scene.ground_depth(blocks, look, self._grid()))
-        floor = jax.nn.sigmoid(body["floor"])
-        return target, floor + (1 - floor) * lit, lit
+    def weights(self, variables: Variables) -> Trees:
+        kept = {name: variables.stats[name] for name in ("survey", "views", "site")}
+        return kept | {"bodies": variables.params["scene"]["bodies"]}
 
-    def _loss(self, variables, step):
-        params, stats, batch = variables.params["scene"], variables.stats, step.batch
-        tone = Tone(**stats["tone"])
+    def sample(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> Images:
+        return 2 * self._draws(weights, condition, key)["chip"][..., None] - 1
 
-        def misfit(pixels, view, index, key):
-            level = stats["levels"][index]
-            target, clutter, _ = self._maps(
-                stats, params["bodies"], view, params["shifts"][index] / 2, level, key
-            )
-            return speckle.negative_log_likelihood(
-                tone.to_intensity(jnp.minimum(pixels, WHITE), level),
-                pixels >= WHITE,
-                target + clutter * jnp.exp(params["bodies"]["ground"][view.label] / 10),
-                self.config.tail,
-            ).sum()
+    def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+        return {name: maps for name, maps in self._draws(weights, condition, key).items() if name != "chip"}
 
-        keys = jax.random.split(step.key("dropout"), len(batch.index))
+    def _complete(self, views: Condition) -> Condition:
+        """Folds azimuths into their period, and gives unknown depressions the usual one."""
+        known = math.isfinite(self.task.depression_deg)
+        usual = self.task.depression_deg if known else self.config.depression_deg
+        azimuths = views.azimuth_deg % self.task.azimuth_period_deg
+        return Condition(views.label, azimuths, jnp.nan_to_num(views.depression_deg, nan=usual))
+
+    def _views(self, views: Condition) -> aspect.Views:
+        return aspect.Views(views.label, views.azimuth_deg, self.classes)
+
+    def _render(
+        self,
+        bodies: model.Body,
+        view: Condition,
+        nuisances: Float[Array, " 3"],
+        log_gain: Array | float = 0.0,
+    ) -> tuple[model.Maps, scene.Look]:
+        body = _body(bodies, view.label)
+        look = model.aim(body, scene.Look(view.azimuth_deg, view.depression_deg, nuisances[:2] / 2))
+        return model.render(body, look, log_gain + nuisances[2] / 2, self.size, self.side, self.config), look
+
+    def _loss(self, variables: Variables, step: Step) -> Outcome:
+        params, batch, config = variables.params["scene"], step.batch, self.config
+        tone, nuisances = Tone(**variables.stats["survey"]["tone"]), params["nuisances"][batch.index]
+
+        def misfit(pixels: Array, level: Array, view: Condition, nuisances: Array, log_gain: Array) -> Array:
+            maps, _ = self._render(params["bodies"], view, nuisances, log_gain)
+            mean = (maps.target + maps.clutter) * jnp.exp(params["bodies"]["calibration"][view.label] / 10)
+            intensity = tone.to_intensity(jnp.minimum(pixels, WHITE), level)
+            return speckle.negative_log_likelihood(intensity, pixels >= WHITE, mean, config.tail).sum()
+
+        kept = jax.random.uniform(step.key("dropout"), (len(nuisances), 2 * config.pairs)) >= config.dropout
+        log_gains = jnp.where(kept, -jnp.log1p(-config.dropout), -30.0)
+        levels = variables.stats["levels"][batch.index]
         misfits = jax.vmap(misfit)(
-            (batch.images[..., 0] + 1) / 2, self._known(batch.condition), batch.index, keys
+            _amplitude(batch), levels, self._complete(batch.condition), nuisances, log_gains
         )
-        prior = (
-            self.config.prior
-            * jax.vmap(lambda body: model.penalty(body, self.config))(params["bodies"]).sum()
-        )
-        centring = jnp.sum((params["shifts"][batch.index] / 2 / self.config.shift) ** 2, 1).mean() / 2
-        return Outcome({"misfit": misfits.mean(), "prior": prior / self.task.num_chips + centring})
+        prior = config.prior * jax.vmap(lambda body: model.penalty(body, config))(params["bodies"]).sum()
+        spreads = 2 * jnp.array([config.shift_spread, config.shift_spread, config.glint_spread])
+        wander = jnp.sum((nuisances / spreads) ** 2, 1).mean() / 2
+        return Outcome({"misfit": misfits.mean(), "prior": prior / self.task.num_chips + wander})
 
-    def weights(self, variables):
-        params, stats = variables.params["scene"], variables.stats
-        views = Condition(**stats["views"])
-        shift = jnp.stack(
-            [
-                aspect.trend(s, views.label, views.azimuth_deg, self.classes, 0.0, 1.5)[0]
-                for s in params["shifts"].T / 2
-            ],
-            -1,
-        )
-        return {"bodies": params["bodies"], "shift": shift} | stats
+    def _blank_site(self) -> Trees:
+        trends = {
+            name: {"mean": jnp.zeros((self.classes, aspect.BINS)), "spread": jnp.zeros(())}
+            for name in NUISANCES
+        }
+        return trends | {"ground": jnp.zeros((self.classes, clutter.SECTORS, self.size, self.size))}
 
-    def _draw(self, weights, view, key):
-        c = self.config
-        keys = jax.random.split(key, 4)
-        tone, grain = Tone(**weights["tone"]), speckle.Grain(**weights["grain"])
-        at = view.label, aspect.azimuth_bin(view.azimuth_deg)
-        level = weights["level"][at] + c.level_spread * weights["level_spread"] * jax.random.normal(keys[0])
-        target, clutter, lit = self._maps(
-            weights, weights["bodies"], view, c.shift_trend * weights["shift"][at], level, scint=keys[3]
+    def _measure_site(self, variables: Variables, step: Step) -> Trees:
+        """How the nuisances vary with azimuth, and the pattern on the ground round each target."""
+        params, views = variables.params["scene"], self._complete(step.data.condition)
+        tone = Tone(**variables.stats["survey"]["tone"])
+
+        def contrast(row: tuple[Array, Array, Condition, Array]) -> Array:
+            pixels, level, view, nuisances = row
+            maps, look = self._render(params["bodies"], view, nuisances)
+            mean = maps.target + maps.clutter
+            shown = (tone.to_intensity(pixels, level) / mean) ** (tone.exponent / 2) / tone.speckle_moment(1)
+            return scene.image_to_ground(
+                jnp.minimum(shown - 1, 3) * maps.lit / (mean + 1 - maps.clutter), look
+            )
+
+        rows = _amplitude(step.data), variables.stats["levels"], views, params["nuisances"]
+        site: Trees = {"ground": clutter.map_ground(jax.lax.map(contrast, rows), self._views(views))}
+        trends = jax.lax.map(lambda x: aspect.trend(x, self._views(views), 0.0, 1.5), params["nuisances"].T)
+        return {"site": site | {name: _body(trends, column) for column, name in enumerate(NUISANCES)}}
+
+    def _draws(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+        keys = jax.random.split(key, len(condition.label))
+        return jax.vmap(functools.partial(self._draw, weights))(self._complete(condition), keys)
+
+    def _draw(self, weights: Trees, view: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+        """One chip, and the layers behind it."""
+        found, site, config = weights["survey"], weights["site"], self.config
+        at, tone = (view.label, aspect.azimuth_bin(view.azimuth_deg)), Tone(**found["tone"])
+        nuisances = jnp.stack([site[name]["mean"][at] for name in NUISANCES])
+        glint = config.glint * site["glint"]["spread"] / 2 * jax.random.normal(named_key(key, "glint"))
+        glint += (
+            config.scintillation * jax.random.normal(named_key(key, "scint"), (2 * config.pairs,))
+            - config.scintillation**2 / 2
         )
-        variance = jnp.maximum(weights["texture"][at], 0)
-        texture = jnp.exp(
-            2 * jnp.sqrt(variance) * speckle.draw_texture(keys[1], grain) - tone.exponent * variance
+        maps, look = self._render(weights["bodies"], view, nuisances, glint)
+        known = config.keep_ground * scene.ground_to_image(
+            clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look
         )
-        field = speckle.draw_speckle(keys[2], grain)
-        other = jnp.roll(field, self.task.image_size // 2, 0)
-        steady = c.steadiness * target * target / (target + 4.0)
-        field = field * jnp.sqrt(clutter * texture + target - steady) + jnp.sqrt(steady) * other / jnp.abs(
-            other
+        ground = maps.clutter * clutter.reflectivity(known, found, at, named_key(key, "texture"))
+        steady = config.steadiness * maps.target**2 / (maps.target + config.knee)
+        field = speckle.draw_rician(
+            named_key(key, "speckle"), speckle.Grain(**found["grain"]), steady, ground + maps.target - steady
         )
+        intensity = field.real**2 + field.imag**2
+        level = clutter.expose(
+            centre_crop(intensity[None], self.side)[0], found, at, named_key(key, "exposure")
+        )
+        mean = tone.speckle_moment(1) ** (2 / tone.exponent) * (maps.target + maps.clutter)
+        target = maps.target > TARGET_THRESHOLD
         return {
-            "chip": tone.to_pixels(field.real**2 + field.imag**2, level),
-            "mean": tone.to_pixels(0.785 * (target + clutter), level),
+            "chip": tone.to_pixels(intensity, level),
+            "mean": tone.to_pixels(mean, level),
+            "complex": field * jnp.exp(level),
+            "target_mask": target,
+            "shadow_mask": (maps.lit < 0.5) & ~target,
         }
 
-    def layers(self, weights, condition, key):
-        keys = jax.random.split(key, len(condition.label))
-        return jax.vmap(lambda view, key: self._draw(weights, view, key))(self._known(condition), keys)
 
-    def sample(self, weights, condition, key):
-        return 2 * self.layers(weights, condition, key)["chip"][..., None] - 1
+def _amplitude(batch: Batch) -> Float[Array, "n h w"]:
+    return (batch.images[..., 0] + 1) / 2
+
+
+def _body(bodies: model.Body, label: Int[Array, ""] | int) -> model.Body:
+    return jax.tree.map(lambda column: column[label], bodies)

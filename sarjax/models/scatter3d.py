@@ -1,117 +1,154 @@
-"""The parameters of one class's 3-D model: where they start, what they mean, and their prior.
+"""The parameters of one class's 3-D model: where they start, what they show, and their prior.
 
 Every Gaussian has a twin, mirrored in the body's axis. A pair is stored as what the two share and half their
 difference. The prior on the difference is sparse, so the data decide which pairs stay symmetric.
+Stored values are scaled so that one learning rate suits them all.
 """
+
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
-from sarjax.physics.geometry import rotate
-from sarjax.physics.scene import Occluders, Scatterers
+from sarjax.physics import scene
+from sarjax.physics.scene import Look, Occluders, Scatterers
 
-Body = dict[str, Array]
+Body = dict[str, Any]
+Pairs = dict[str, Float[Array, "2 p"]]  # by field: the shared value, then half the difference
 
 MIN_WIDTH = 0.6  # pixels: σ of a point's intensity, in a chip sampled a little finer than its resolution
-POSITION_STEP = 2.0  # pixels to a unit of the stored position, which sets how fast positions learn
-_MIRROR = jnp.array([-1.0, 1.0, 1.0])
+_STEP = 2.0  # pixels in a unit of stored position
+_TURN_DEG = 30.0  # degrees in a unit of stored facing
 
 
-def _unpair(pairs: Float[Array, "2 p"]) -> Float[Array, " 2*p"]:
-    shared, skew = pairs
-    return jnp.concatenate([shared + skew, shared - skew])
+class Maps(NamedTuple):
+    """A view's mean intensity, in units of the open ground's."""
+
+    target: Float[Array, "h w"]
+    clutter: Float[Array, "h w"]  # 1 in the open, and the noise floor in full shadow
+    lit: Float[Array, "h w"]  # the share of the ground that the radar sees
 
 
-def _side(pairs: Float[Array, "2 p"]) -> Float[Array, " 2*p"]:
-    return jnp.repeat(jnp.array([1.0, -1.0]), pairs.shape[1])
+def _twins(pairs: Pairs, axis: Float[Array, ""]) -> tuple[Float[Array, "k 3"], dict[str, Array]]:
+    """The positions of all the Gaussians, and their other fields."""
+    fields = {}
+    for name, (shared, skew) in pairs.items():
+        mirror = -1 if name in ("x", "facing") else 1
+        fields[name] = jnp.concatenate([shared + skew, mirror * (shared - skew)])
+    return _STEP * jnp.stack([fields["x"] + axis / 4, fields["y"], fields["z"]], -1), fields
 
 
-def _positions(body: Body, part: str) -> Float[Array, "k 3"]:
-    x, y, z = (_unpair(body[f"{part}_{axis}"]) for axis in "xyz")
-    return POSITION_STEP * jnp.stack([x * _side(body[f"{part}_x"]) + body["axis"][0] / 4, y, z], -1)
+def _width(stored: Array, most: float) -> Array:
+    """Bounded, or a few huge Gaussians would take on the clutter's job."""
+    return MIN_WIDTH + (most - MIN_WIDTH) * jax.nn.sigmoid(stored / 2)
 
 
-def scatterers(body: Body) -> Scatterers:
-    return Scatterers(
-        position=_positions(body, "scatterer"),
-        width=MIN_WIDTH + jnp.exp(_unpair(body["width"]) / 2),
-        log_power=_unpair(body["power"]),
-        facing_deg=30 * _unpair(body["facing"]) * _side(body["facing"]),
-        sharpness=jnp.exp(_unpair(body["sharpness"]) / 2),
-        flash=_unpair(body["flash"]),
-    )
+def scatterers(body: Body, config: ConfigDict) -> Scatterers:
+    position, f = _twins(body["scatterers"], body["axis"])
+    width, sharpness = _width(f["width"], config.max_width), jnp.exp(f["sharpness"] / 2)
+    return Scatterers(position, width, f["power"], _TURN_DEG * f["facing"], sharpness, f["flash"])
 
 
-def occluders(body: Body) -> Occluders:
-    width, height, opacity = (
-        jnp.exp(_unpair(body[f"occluder_{n}"]) / 3) for n in ("width", "height", "opacity")
-    )
-    return Occluders(_positions(body, "occluder"), MIN_WIDTH + width, height, opacity)
+def occluders(body: Body, config: ConfigDict) -> Occluders:
+    position, f = _twins(body["occluders"], body["axis"])
+    width, height = (_width(f[name], 1.5 * config.max_width) for name in ("width", "height"))
+    return Occluders(position, width, height, jnp.exp(f["opacity"] / 3))
 
 
-def _priors(config: ConfigDict) -> dict[str, tuple[float, float]]:
-    """The mean and standard deviation of each stored field that has a Gaussian prior."""
+def aim(body: Body, look: Look) -> Look:
+    """Corrects a look for the class's own errors of heading and centring."""
+    return Look(look.azimuth_deg + body["heading"], look.depression_deg, look.shift + body["origin"] / 2)
+
+
+def log_powers(body: Body, look: Look, config: ConfigDict) -> Float[Array, " k"]:
+    """Each scatterer's log peak intensity, less what the body hides of it."""
+    points = scatterers(body, config)
+    hidden = scene.point_depth(points.position, occluders(body, config), look)
+    return scene.log_powers(points, look.azimuth_deg, config.flash_deg) - config.occlusion * hidden
+
+
+def render(body: Body, look: Look, log_gain: Array, size: int, side: int, config: ConfigDict) -> Maps:
+    """The view in a chip of `size`, with scatterers in its central `side`. `log_gain` is one, or one each."""
+    grid, start = scene.pixel_grid(size), (size - side) // 2
+    log_power = log_powers(body, look, config) + log_gain
+    echo = scene.echo(scatterers(body, config), log_power, look, grid[start : start + side])
+    lit = jnp.exp(-scene.ground_depth(occluders(body, config), look, grid))
+    floor = jax.nn.sigmoid(body["floor"])
+    return Maps(scene.sidelobes(echo, jnp.exp(body["sidelobes"]), grid), floor + (1 - floor) * lit, lit)
+
+
+def _priors(config: ConfigDict) -> dict[str, dict[str, tuple[Any, float]]]:
+    """The mean and standard deviation of the stored fields that have a Gaussian prior."""
     return {
-        "scatterer_z": (2.0, 2.0),
-        "width": (2 * jnp.log(config.width), 2 * config.width_spread),
-        "sharpness": (2 * jnp.log(config.sharpness), 2 * config.sharpness_spread),
-        "flash": (0.0, config.flash_spread),
-        "power": (config.power, config.power_spread),
-        "occluder_width": (1.0, 2.0),
-        "occluder_height": (1.0, 2.0),
-        "occluder_opacity": (-3.0, 3.0),
-        "occluder_z": (2.0, 2.0),
+        "scatterers": {
+            "z": (2.0, 2.0),
+            "width": (-config.narrowness, config.width_spread),
+            "power": (config.power, config.power_spread),
+            "sharpness": (2 * jnp.log(config.sharpness), 2 * config.sharpness_spread),
+            "flash": (0.0, config.flash_spread),
+        },
+        "occluders": {"z": (2.0, 2.0), "width": (-1.0, 2.0), "height": (-2.0, 2.0), "opacity": (-3.0, 3.0)},
     }
+
+
+def _straying(pairs: Pairs, cloud: Pairs) -> Float[Array, ""]:
+    """A soft wall at two standard deviations of the cloud, which keeps Gaussians off bright ground."""
+    x, y = jax.lax.stop_gradient((cloud["x"][0], cloud["y"][0]))
+    radius_squared = pairs["x"][0] ** 2 / (jnp.mean(x**2) + 0.1) + (pairs["y"][0] - y.mean()) ** 2 / (
+        y.var() + 0.1
+    )
+    return jnp.sum((radius_squared / 4) ** 2)
+
+
+def _asymmetry(pairs: Pairs, config: ConfigDict) -> Float[Array, ""]:
+    """A group lasso on the twins' differences."""
+    squares = sum(
+        (config.power_skew if name == "power" else 1) * skew**2 for name, (_, skew) in pairs.items()
+    )
+    return jnp.sum(jnp.sqrt(squares + 0.01))
 
 
 def penalty(body: Body, config: ConfigDict) -> Float[Array, ""]:
     """The negative log prior."""
-    gaussian = sum(jnp.sum(((body[n][0] - mean) / sd) ** 2) / 2 for n, (mean, sd) in _priors(config).items())
-    return gaussian + config.symmetry * sum(_skew(body, part, config).sum() for part in (False, True))
+    total = jnp.zeros(())
+    for part, priors in _priors(config).items():
+        total += sum(
+            jnp.sum(((body[part][name][0] - mean) / sd) ** 2) / 2 for name, (mean, sd) in priors.items()
+        )
+        total += config.wall * _straying(body[part], body["scatterers"]) + config.symmetry * _asymmetry(
+            body[part], config
+        )
+    return total
 
 
-def _skew(body: Body, occluder: bool, config: ConfigDict) -> Float[Array, " p"]:
-    squares = sum(
-        (config.power_skew if n == "power" else 1.0) * v[1] ** 2
-        for n, v in body.items()
-        if v.ndim == 2 and n.startswith("occluder") == occluder
-    )
-    return jnp.sqrt(squares + 0.01)
+def bright_point(key: PRNGKeyArray, intensity: Float[Array, "side side"]) -> Float[Array, " 2"]:
+    """A random bright pixel among bright neighbours, which speckle alone seldom makes."""
+    grid, capped = scene.pixel_grid(len(intensity)), jnp.minimum(intensity, 12)
+    blur = jax.nn.softmax(-0.5 * jnp.square((grid[:, None] - grid) / 1.5))
+    odds = capped * jnp.maximum(blur @ capped @ blur.T - 3.5, 0) + 1e-6
+    return jax.random.choice(key, scene.pixel_points(grid), p=odds.ravel() / odds.sum())
 
 
-def initial_body(
-    key: PRNGKeyArray,
-    points: Float[Array, "p 2"],
-    azimuths_deg: Float[Array, " p"],
-    depressions_deg: Float[Array, " p"],
-    config: ConfigDict,
-) -> Body:
-    """Puts a pair behind each of these bright image points, at a random height, facing the radar that saw it."""
-    keys = jax.random.split(key, 3)
-    z = jax.random.uniform(keys[0], azimuths_deg.shape, maxval=8.0)
-    depression = jnp.deg2rad(depressions_deg)
-    ground = points.at[:, 1].set((points[:, 1] - z * jnp.sin(depression)) / jnp.cos(depression))
-    x, y = rotate(ground[:, None], -azimuths_deg)[:, 0].T / POSITION_STEP
-    count = config.occluder_pairs
-    shared = {
-        name: jnp.full(count if "occluder" in name else len(z), mean)
-        for name, (mean, _) in _priors(config).items()
+def initial_body(key: PRNGKeyArray, points: Float[Array, "p 2"], looks: Look, config: ConfigDict) -> Body:
+    """A pair behind each of these image points, at a random height, facing the look that saw it."""
+    height, turn = jax.random.uniform(key, (2, len(points)))
+    x, y = jax.vmap(scene.unproject)(points[:, None], 8 * height, looks)[:, 0].T / _STEP
+    z, few = 8 * height / _STEP, slice(config.occluder_pairs)
+    starts = {
+        "scatterers": {"x": x, "y": y, "z": z, "facing": looks.azimuth_deg / _TURN_DEG + 2 * turn - 1},
+        "occluders": {"x": 0.8 * x[few], "y": 0.8 * y[few], "z": z[few]},
     }
-    shared |= {"scatterer_x": x, "scatterer_y": y, "scatterer_z": z / POSITION_STEP}
-    shared |= {
-        "occluder_x": 0.8 * x[:count],
-        "occluder_y": 0.8 * y[:count],
-        "occluder_z": z[:count] / POSITION_STEP,
-    }
-    shared["facing"] = azimuths_deg / 30 + 0.5 * jax.random.normal(keys[1], z.shape)
-    body = {name: jnp.stack([value, jnp.zeros_like(value)]) for name, value in shared.items()}
-    return body | {
-        "axis": jnp.zeros(2),
+    body: Body = {
+        "axis": jnp.zeros(()),  # how far the mirror plane is from the centre of rotation
+        "heading": jnp.zeros(()),
         "origin": jnp.zeros(2),
-        "ground": jnp.array(0.0),
-        "floor": jnp.array(-1.5),
+        "floor": jnp.array(-2.0),  # the logit of the receiver's noise, over the clutter
         "sidelobes": jnp.full(2, -8.0),
-        "exposure": jnp.array(0.0),
+        "calibration": jnp.zeros(()),  # of the likelihood's scale, which is not quite its mean
     }
+    for part, start in starts.items():
+        means = {name: jnp.full(len(start["x"]), mean) for name, (mean, _) in _priors(config)[part].items()}
+        body[part] = {name: jnp.stack([value, 0 * value]) for name, value in (means | start).items()}
+    return body

@@ -1,5 +1,7 @@
 """What the training views say about the azimuths between them: a Gaussian process on a circle of 1° bins."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,11 +15,16 @@ def azimuth_bin(azimuth_deg: Float[Array, "*n"]) -> Int[Array, "*n"]:
     return jnp.round(azimuth_deg).astype(jnp.int32) % BINS
 
 
-def binned(
-    values: Float[Array, " n"], labels: Int[Array, " n"], azimuths_deg: Float[Array, " n"], classes: int
-) -> Float[Array, "classes 360"]:
-    """The sum of the values of each class's views in each bin."""
-    return jnp.zeros((classes, BINS)).at[labels, azimuth_bin(azimuths_deg)].add(values)
+class Views(NamedTuple):
+    """The class and azimuth of each training chip."""
+
+    label: Int[Array, " n"]
+    azimuth_deg: Float[Array, " n"]
+    classes: int
+
+    def sums(self, values: Float[Array, " n"] | float = 1.0) -> Float[Array, "classes 360"]:
+        """The total in each bin of each class. With no values, the count."""
+        return jnp.zeros((self.classes, BINS)).at[self.label, azimuth_bin(self.azimuth_deg)].add(values)
 
 
 def _kernel(symmetry: float | Float[Array, ""]) -> Float[Array, "360 360"]:
@@ -41,27 +48,20 @@ def support(counts: Float[Array, " 360"], symmetry: Float[Array, ""], noise: flo
     return 1 - noise * jnp.diag(smoother(counts, symmetry, noise)) / jnp.diag(_kernel(symmetry))
 
 
-def trend(
-    values: Float[Array, " n"],
-    labels: Int[Array, " n"],
-    azimuths_deg: Float[Array, " n"],
-    classes: int,
-    symmetry: float,
-    noise: float,
-) -> tuple[Float[Array, "classes 360"], Float[Array, ""]]:
-    """A value at every azimuth of every class, and the standard deviation of a new view's value about it.
+def trend(values: Float[Array, " n"], views: Views, symmetry: float, noise: float) -> dict[str, Array]:
+    """A `mean` for each class and bin, and the `spread` of a new view's value about it.
 
-    It is the class's mean, plus a curve that all classes share, plus the class's own.
+    The mean is the class's average, plus a curve that all classes share, plus a curve of the class's own.
     """
-    counts, sums = (binned(v, labels, azimuths_deg, classes) for v in (jnp.ones_like(values), values))
-    means = sums.sum(1, keepdims=True) / jnp.maximum(counts.sum(1, keepdims=True), 1)
-    shared = means + smoother(counts.sum(0), symmetry, 4 * noise) @ (sums - counts * means).sum(0)
+    counts, sums = views.sums(), views.sums(values)
+    averages = sums.sum(1, keepdims=True) / jnp.maximum(counts.sum(1, keepdims=True), 1)
+    shared = averages + smoother(counts.sum(0), symmetry, 4 * noise) @ (sums - counts * averages).sum(0)
 
     def own(row: tuple[Array, Array]) -> tuple[Array, Array]:
         matrix = smoother(row[0], symmetry, noise)
         return matrix @ row[1], jnp.diag(matrix)
 
     curves, leverage = jax.lax.map(own, (counts, sums - counts * shared))
-    views = labels, azimuth_bin(azimuths_deg)
-    left_out = (values - (shared + curves)[views]) / (1 - leverage[views])
-    return shared + curves, jnp.sqrt(jnp.mean(left_out**2))
+    seen = views.label, azimuth_bin(views.azimuth_deg)
+    left_out = (values - (shared + curves)[seen]) / (1 - leverage[seen])
+    return {"mean": shared + curves, "spread": jnp.sqrt(jnp.mean(left_out**2))}

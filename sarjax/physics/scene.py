@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array, Float
 
 from sarjax.physics.gaussians import gaussian_map
@@ -42,6 +43,14 @@ def project(position: Float[Array, "k 3"], look: Look) -> Float[Array, "k 2"]:
     x, y = rotate(position[:, :2], look.azimuth_deg).T
     depression = jnp.deg2rad(look.depression_deg)
     return jnp.stack([x, y * jnp.cos(depression) + position[:, 2] * jnp.sin(depression)], -1) + look.shift
+
+
+def unproject(points: Float[Array, "k 2"], height: Float[Array, " #k"], look: Look) -> Float[Array, "k 2"]:
+    """The body frame's (x, y) behind image points, given how high each is."""
+    x, y = (points - look.shift).T
+    depression = jnp.deg2rad(look.depression_deg)
+    ground = jnp.stack([x, (y - height * jnp.sin(depression)) / jnp.cos(depression)], -1)
+    return rotate(ground, -look.azimuth_deg)
 
 
 def project_shadow(position: Float[Array, "k 3"], look: Look) -> Float[Array, "k 2"]:
@@ -105,3 +114,29 @@ def sidelobes(
     along_rows = jnp.pad(intensity @ tails, (margins, (0, 0)))
     along_columns = jnp.pad(tails.T @ intensity, ((0, 0), margins))
     return jnp.pad(intensity, (margins, margins)) + strengths[0] * along_rows + strengths[1] * along_columns
+
+
+def pixel_grid(size: int) -> Float[Array, " size"]:
+    """The coordinates of a chip's rows or columns, from its centre."""
+    return jnp.arange(size) - (size - 1) / 2
+
+
+def pixel_points(grid: Float[Array, " size"]) -> Float[Array, "size*size 2"]:
+    """Every pixel's (x, y), row by row."""
+    return jnp.stack(jnp.meshgrid(grid, grid), -1).reshape(-1, 2)
+
+
+def _resample(image: Float[Array, "h h"], points: Float[Array, "h*h 2"]) -> Float[Array, "h h"]:
+    x, y = points.T + (len(image) - 1) / 2
+    return map_coordinates(image, [y, x], order=1).reshape(image.shape)
+
+
+def image_to_ground(image: Float[Array, "h h"], look: Look) -> Float[Array, "h h"]:
+    """A chip laid on the ground, as a map that is fixed to the body."""
+    points = pixel_points(pixel_grid(len(image)))
+    return _resample(image, project(jnp.pad(points, ((0, 0), (0, 1))), look))
+
+
+def ground_to_image(ground: Float[Array, "h h"], look: Look) -> Float[Array, "h h"]:
+    """The inverse of `image_to_ground`, with zeros beyond the map."""
+    return _resample(ground, unproject(pixel_points(pixel_grid(len(ground))), jnp.zeros(1), look))
