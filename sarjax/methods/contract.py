@@ -2,11 +2,12 @@
 
 import abc
 import dataclasses
-import zlib
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
@@ -132,4 +133,10 @@ class GenerativeMethod(Method):
 
 
 def named_key(key: PRNGKeyArray, name: str) -> PRNGKeyArray:
-    return jax.random.fold_in(key, zlib.crc32(name.encode()))
+    """Another key for each name, and for each order of names.
+
+    Threefry gives independent streams for any two keys that differ, so a multiply and an add will do.
+    `fold_in` is a whole hash, which XLA would compile dozens of times in each phase.
+    """
+    offset = np.frombuffer(hashlib.sha256(name.encode()).digest()[:8], "<u4")
+    return jax.random.wrap_key_data(jax.random.key_data(key) * np.uint32(0x9E3779B1) + offset)

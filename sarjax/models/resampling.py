@@ -17,7 +17,6 @@ Maps = Float[Array, "n h w c"]
 Kernel = Float[Array, "3 3 cin cout"]
 
 
-
 def _filter(x: Maps, pad: int, stride: int) -> Maps:
     x = jnp.pad(x, ((0, 0), (pad, pad), (pad, pad), (0, 0)))
     for axis in (1, 2):

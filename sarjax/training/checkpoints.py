@@ -4,7 +4,7 @@ import contextlib
 import logging
 import time
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 from etils import epath
+from orbax.checkpoint import checkpoint_managers as policies
 
 from sarjax.errors import InputError
 from sarjax.methods.contract import Tree, Trees
@@ -76,11 +77,10 @@ class Checkpoints:
                 (self.folder / str(later)).rename(self.folder / f"damaged-{later}-{int(time.time())}")
 
     @contextlib.contextmanager
-    def saving(self, keep: Callable[[int], bool]) -> Iterator[Callable[[int, Mapping, Trees, Tree], None]]:
-        """Yields `save(step, about, weights, state)`. A step that `keep` refuses goes after two more."""
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=2, should_keep_fn=keep, cleanup_tmp_directories=True
-        )
+    def saving(self, keep: Sequence[int]) -> Iterator[Callable[[int, Mapping, Trees, Tree], None]]:
+        """Yields `save(step, about, weights, state)`. Of the steps not in `keep`, the newest two stay."""
+        policy = policies.AnyPreservationPolicy([policies.LatestN(2), policies.CustomSteps(keep)])
+        options = ocp.CheckpointManagerOptions(preservation_policy=policy, cleanup_tmp_directories=True)
         with ocp.CheckpointManager(self.folder, options=options) as manager:
 
             def save(step: int, about: Mapping, weights: Trees, state: Tree) -> None:

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from sarjax.errors import DivergenceError
 from sarjax.methods.contract import Batch, Method, Phase, Scalars, Step, Tree, Trees, Variables, named_key
-from sarjax.training.placement import by_chip, keep_freed_memory, local_mesh, replicated
+from sarjax.training.placement import by_chip, compiler_options, keep_freed_memory, local_mesh, replicated
 
 # Steps between looks at the losses. A look waits for the device: that idles an accelerator, but not a CPU.
 CHECK_EVERY = 16
@@ -56,11 +56,16 @@ class Trainer:
         self.data, self._seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
         self.compiled = {
             phase.name: jax.jit(
-                functools.partial(self._update, phase), donate_argnums=0, out_shardings=replicated(mesh)
+                functools.partial(self._update, phase),
+                donate_argnums=0,
+                out_shardings=replicated(mesh),
+                compiler_options=compiler_options(method.steps),
             )
             for phase in self.phases
         }
-        self._init = jax.jit(self._initial_state, out_shardings=replicated(mesh))
+        self._init = jax.jit(
+            self._initial_state, out_shardings=replicated(mesh), compiler_options=compiler_options(1)
+        )
 
     def init(self, frozen: Trees) -> State:
         return self._init(self._seed, self.data, jax.tree.map(self._replicate, frozen))

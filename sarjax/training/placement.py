@@ -20,6 +20,15 @@ def use_compilation_cache() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
+def compiler_options(calls: int) -> dict[str, int]:
+    """How hard LLVM should work on CPU code that will be called this often.
+
+    Level 1 runs as fast as the default and compiles in two thirds of the time. Level 0 compiles in 40% and
+    runs 2.5 times slower.
+    """
+    return {"xla_backend_optimization_level": int(calls > 64)} if jax.default_backend() == "cpu" else {}
+
+
 def keep_freed_memory() -> None:
     """Has glibc keep large blocks for reuse.
 

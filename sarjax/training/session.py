@@ -65,12 +65,9 @@ def train(
     """Trains to the end of the budget. Each checkpoint gets `about`, with its `train_seconds` updated."""
     method, every = monitor.method, trainer.check_every
     interval = every * math.ceil(method.steps / max(options.checkpoints, 1) / every)
-    earlier = set(checkpoints.steps()[:-2])
+    # What earlier sittings left stays, so a longer budget never costs the checkpoints of the shorter one.
+    keep = [*checkpoints.steps(), *range(0, method.steps, KEEP_ONE_IN * interval)]
     began = saved = time.monotonic()
-
-    def keep(step: int) -> bool:
-        return step in earlier or step % (KEEP_ONE_IN * interval) == 0
-
     with checkpoints.saving(keep) as save, _deferred_signals() as signals:
         for progress in trainer.run(state, start):
             monitor.update(progress)
