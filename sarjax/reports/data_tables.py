@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from sarjax.reports.provenance import caveats
-from sarjax.reports.results_table import NOT_RUN, PROTOCOL_NAMES
+from sarjax.reports.results_table import NOT_RUN, NOTHING_RUN, PROTOCOL_NAMES
 from sarjax.reports.table import Cell, Table
 
 Data = Mapping[str, Any]
 
-_PAPER_CLASSES = ("2S1", "BRDM2", "D7", "T62", "ZIL131")
+PAPER_CLASSES = ("2S1", "BRDM2", "D7", "T62", "ZIL131")
 _PAPER_COVERAGE = ("72", "0°–355°", "5°")
 _PAPER_COUNTS = {"interpolation": ("180", "180"), "holdout": ("300", "60")}
 _QUOTED = "Figures in brackets are quoted from the paper."
@@ -22,14 +22,14 @@ def _cells(own: tuple[str, ...], quoted: tuple[str, ...]) -> list[Cell]:
 def classes_table(name: str, data: Mapping[str, Data]) -> Table:
     """`data` holds the protocols that could be loaded, here and below."""
     found = next(iter(data.values()), None)
-    coverage = dict.fromkeys(_PAPER_CLASSES, (NOT_RUN,) * 3)
+    coverage = dict.fromkeys(PAPER_CLASSES, (NOT_RUN,) * 3)
     if found:
         coverage = {
             vehicle: (str(c["chips"]), f"{c['first_deg']:g}°–{c['last_deg']:g}°", f"{c['step_deg']:g}°")
             for vehicle, c in found["classes"].items()
         }
     rows = [
-        [Cell(vehicle), *_cells(own, _PAPER_COVERAGE if vehicle in _PAPER_CLASSES else ("",) * 3)]
+        [Cell(vehicle), *_cells(own, _PAPER_COVERAGE if vehicle in PAPER_CLASSES else ("",) * 3)]
         for vehicle, own in coverage.items()
     ]
     rows.append(
@@ -41,7 +41,7 @@ def classes_table(name: str, data: Mapping[str, Data]) -> Table:
         ]
     )
     notes = [
-        *(caveats(found) if found else []),
+        *(caveats(found) if found else [NOTHING_RUN]),
         "Azimuths are the chips' own, not their places on the grid.",
         _QUOTED,
     ]
@@ -63,7 +63,7 @@ def protocols_table(name: str, data: Mapping[str, Data]) -> Table:
             else (NOT_RUN,) * 2
         )
         rows.append([Cell(PROTOCOL_NAMES[protocol]), *_cells(own, quoted)])
-    notes = [f"Data, {each['description']}." for each in data.values()]
+    notes = [f"Data, {each['description']}." for each in data.values()] or [NOTHING_RUN]
     notes += dict.fromkeys(words for each in data.values() for words in caveats(each))
     columns = ["Protocol", "Training chips", "Test chips"]
     return Table(f"{name}. The protocols", columns, rows, [*notes, _QUOTED], "quoted from the paper")

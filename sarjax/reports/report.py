@@ -17,7 +17,7 @@ from sarjax.reports import counterfactuals, figures, scores, turn
 from sarjax.reports.azimuth_errors import against_azimuth
 from sarjax.reports.canvas import DPI, save_figure
 from sarjax.reports.provenance import SIMULATED, caveats, describe_data
-from sarjax.reports.sheet import write_sheet
+from sarjax.reports.sheet import SHEET_NAME, write_sheet
 from sarjax.reports.table import write_text
 from sarjax.reports.views import SAME_VIEW_DEG, labelled_like, sample_views, sequence_views
 
@@ -37,7 +37,7 @@ def write_report(
     warnings = caveats(data, config.aids.enabled)
     note = " ".join([f"{config.method} at scale {config.scale}.", *warnings])
     _write_figures(folder, config, split, metrics, render, note)
-    write_sheet(workdir / "sheet.png", split, render)
+    write_sheet(workdir / SHEET_NAME, split, render)
     turns = turn.turns(split, render)
     turn.write_animation(folder / "turn.gif", turns, SIMULATED if data["simulated"] else "Generated chips.")
     page = _template().render(

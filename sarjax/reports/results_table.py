@@ -11,6 +11,7 @@ from sarjax.reports.scores import TRAINING_SETS, Scores
 from sarjax.reports.table import Cell, Table
 
 NOT_RUN = "not run"
+NOTHING_RUN = "Nothing in this table was run."
 PROTOCOL_NAMES = {
     "interpolation": "Interpolation",
     "holdout": "Hold-out",
@@ -47,7 +48,6 @@ class Layout(NamedTuple):
     title: str
     columns: Sequence[Column]
     rows: Sequence[tuple[Row, str]]  # each with the paper's figures for it, one a column, or with ""
-    references: bool = False  # whether the reference rows follow
     figures: bool = False  # whether the rows' chips are also drawn side by side
 
 
@@ -69,7 +69,7 @@ def results_table(name: str, layout: Layout, lookup: Lookup, setting: str) -> Ta
     for row, published in layout.rows:
         quoted = dict(zip(layout.columns, published.split(), strict=True)) if published else {}
         rows.append([Cell(row.label), *(_cell(c, row.label, values[c], quoted.get(c, "")) for c in columns)])
-    if layout.references:
+    if columns[0].kind != "recognition":
         rows += _reference_rows(columns, by_protocol)
     headings = [_heading(column, by_protocol[column.protocol], len(protocols) > 1) for column in columns]
     notes = [*_data_notes(by_protocol), _run_note(runs, setting), *_score_notes(columns, by_protocol)]
@@ -153,7 +153,7 @@ def _stated(facts: Sequence[tuple[str, str]]) -> str:
 def _run_note(runs: Mapping[str, Mapping[str, Sequence[Scores]]], setting: str) -> str:
     cells = [(row, seeds) for row, protocols in runs.items() for seeds in protocols.values() if seeds]
     if not cells:
-        return f"{setting} Nothing in this table was run."
+        return f"{setting} {NOTHING_RUN}"
     each = [(row, metrics["run"]) for row, seeds in cells for metrics in seeds]
     facts = {
         "Budget": _stated([(row, f"{run['kimg']:g} kimg") for row, run in each]),

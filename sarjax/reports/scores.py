@@ -8,7 +8,8 @@ from sarjax.reports.table import Cell, Table
 
 Scores = Mapping[str, Any]
 
-COLUMNS = 10
+COLUMNS = 10  # scores in one table by class
+STUDIES = {"recognition": "Recognition", "xfake": "X-Fake-style utility"}
 TRAINING_SETS = {"real": "Real only", "generated": "Generated only", "both": "Real and generated"}
 
 
@@ -68,7 +69,9 @@ def recognition_table(recognition: Scores) -> Table:
         ]
         for name, row in recognition["rows"].items()
     ]
-    return Table("Recognition", ["Trained on", "Accuracy ↑", *columns], rows, [recognition["description"]])
+    return Table(
+        STUDIES["recognition"], ["Trained on", "Accuracy ↑", *columns], rows, [recognition["description"]]
+    )
 
 
 def utility_table(xfake: Scores) -> Table:
@@ -85,7 +88,7 @@ def utility_table(xfake: Scores) -> Table:
         for name, row in xfake["rows"].items()
     ]
     headings = ["Chips", *(text for text, _ in columns.values())]
-    return Table("X-Fake-style utility", headings, rows, [xfake["description"]])
+    return Table(STUDIES["xfake"], headings, rows, [xfake["description"]])
 
 
 def run_tables(name: str, metrics: Scores) -> list[Table]:
@@ -101,6 +104,7 @@ def missing(metrics: Scores) -> dict[str, list[str]]:
     """The scores and reference rows that could not be had, grouped by reason."""
     absent = {label(key, metrics): reason for key, reason in metrics["missing"].items()}
     absent |= {REFERENCE_ROWS[key]: reason for key, reason in metrics["missing_references"].items()}
+    absent |= {STUDIES[key]: reason for key, reason in metrics["missing_validations"].items()}
     for name, row in metrics["references"].items():
         own = {key: reason for key, reason in row["missing"].items() if key not in metrics["missing"]}
         for reason in dict.fromkeys(own.values()):

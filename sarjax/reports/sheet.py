@@ -12,6 +12,7 @@ from sarjax.reports.canvas import eight_bit
 from sarjax.reports.views import Views, sample_views, sequence_views
 from sarjax.storage import replacing
 
+SHEET_NAME = "sheet.png"
 SAMPLES = 5
 
 

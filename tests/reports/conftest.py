@@ -45,6 +45,7 @@ def _metrics(split, value=0.5):
     return row | {
         "references": {"nearest_training": row},
         "missing_references": {"second_look": "there is one look only"},
+        "missing_validations": {},
         "comparison": {"description": "Compared.", "judges": None},
         "inception": None,
         "run": {"kimg": 2.0, "train_seconds": 90.0, "device": "cpu", "commit": "abc1234", "aids": True},

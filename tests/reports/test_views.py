@@ -49,6 +49,13 @@ def test_a_sheet_gives_its_chips_back(stand_in, tmp_path):
         np.testing.assert_allclose(chips, views.generate(stand_in.render), atol=0.51 / 255)
 
 
+def test_the_views_of_a_sheet_stay_as_they_are(stand_in):
+    """The sheets in results/ hold these views and no labels. Changing the choice voids them."""
+    samples, sequence = sheet.sheet_views(stand_in.split())
+    assert samples.azimuths_deg.tolist() == [95, 115, 140, 100, 125]
+    assert sequence.azimuths_deg.tolist() == [52, 74, 96, 118, 140, 162, 184]
+
+
 def test_the_data_are_described_without_their_paths(stand_in):
     split = stand_in.split()
     files = dataclasses.replace(split.train, simulated=False, paths=np.full(len(split.train), "/mine/1.JPG"))

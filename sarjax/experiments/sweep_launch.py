@@ -1,0 +1,103 @@
+"""Runs commands on this machine's devices, or writes them as a Slurm array."""
+
+import contextlib
+import logging
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.2
+
+Environment = dict[str, str]
+
+
+class Job(NamedTuple):
+    name: str
+    command: Sequence[str]
+    log: Path
+
+
+def local_gpus() -> list[str]:
+    """Values for CUDA_VISIBLE_DEVICES. Asking JAX would take the GPUs' memory from the runs."""
+    if os.environ.get("JAX_PLATFORMS") == "cpu":
+        return []
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        return [gpu for gpu in os.environ["CUDA_VISIBLE_DEVICES"].split(",") if gpu not in ("", "-1")]
+    if not shutil.which("nvidia-smi"):
+        return []
+    query = subprocess.run(
+        ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True
+    )
+    return [] if query.returncode else query.stdout.split()
+
+
+def slots(gpus: Sequence[str], jobs: int) -> list[Environment]:
+    """What to add to the environment of each process that may run at once: `jobs` for each device."""
+    shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if jobs > 1 else {}
+    return ([{"CUDA_VISIBLE_DEVICES": gpu} | shared for gpu in gpus] or [{}]) * jobs
+
+
+def launch(jobs: Sequence[Job], free: Sequence[Environment]) -> Generator[tuple[Job, bool], None, None]:
+    """Yields each job as it ends, and whether it succeeded. Leaving early ends those that are running."""
+    waiting, idle = list(jobs), list(free)
+    running: dict[subprocess.Popen, tuple[Job, Environment]] = {}
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        while waiting or running:
+            while waiting and idle:
+                job, slot = waiting.pop(0), idle.pop(0)
+                running[_start(job, slot)] = job, slot
+            time.sleep(POLL_SECONDS)
+            for process in [process for process in running if process.poll() is not None]:
+                job, slot = running.pop(process)
+                idle.append(slot)
+                yield job, process.returncode == 0
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        for process in running:
+            process.terminate()
+        for process in running:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(30)
+            process.kill()
+
+
+def _start(job: Job, slot: Environment) -> subprocess.Popen:
+    log.info("Starting %s, with its log in %s.", job.name, job.log)
+    job.log.parent.mkdir(parents=True, exist_ok=True)
+    with job.log.open("ab") as output:
+        return subprocess.Popen(
+            job.command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env=os.environ | slot,
+        )
+
+
+def slurm_array(jobs: Sequence[Job], gpu: bool) -> str:
+    """A script for sbatch, which takes partition, account and time limit on its own command line."""
+    options = ["job-name=sarjax-tables", f"array=0-{len(jobs) - 1}", "cpus-per-task=4", "requeue"]
+    cases = (
+        f"  {number}) exec {shlex.join(job.command)} >>{shlex.quote(str(job.log))} 2>&1 ;;"
+        for number, job in enumerate(jobs)
+    )
+    lines = [
+        "#!/bin/bash",
+        *(f"#SBATCH --{option}" for option in options + ["gres=gpu:1"] * gpu),
+        "# A task that is started again resumes. When all have ended, `sarjax tables` writes the tables.",
+        f"cd {shlex.quote(str(Path.cwd()))} && mkdir -p {shlex.quote(str(jobs[0].log.parent))} || exit",
+        'case "$SLURM_ARRAY_TASK_ID" in',
+        *cases,
+        '  *) echo "no task $SLURM_ARRAY_TASK_ID" >&2; exit 2 ;;',
+        "esac",
+    ]
+    return "\n".join(lines) + "\n"

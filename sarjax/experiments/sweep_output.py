@@ -1,0 +1,120 @@
+"""Writes a sweep's tables and figures from whatever has finished."""
+
+import logging
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sarjax.data.loading import load_split
+from sarjax.errors import InputError
+from sarjax.experiments.dynamics import write_dynamics
+from sarjax.experiments.sweep import Sweep, is_trained
+from sarjax.experiments.sweep_results import Result, read_result, without_folder
+from sarjax.experiments.tables import ACGAN, DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, PHIGAN, TEN
+from sarjax.reports import figures
+from sarjax.reports.provenance import caveats
+from sarjax.reports.results_table import NOTHING_RUN, Row, results_table
+from sarjax.reports.sheet import read_sheet
+from sarjax.reports.table import Table, markdown, write_table, write_text
+
+log = logging.getLogger(__name__)
+
+_SECTION = re.compile(
+    r"(<!-- table (\S+) (\S+) -->\n)((?:(?!<!-- table ).)*?)(<!-- end table -->)", re.DOTALL
+)
+
+
+def write_tables(sweep: Sweep) -> dict[str, Table]:
+    tables = {name: _table(sweep, name) for name in sweep.request.tables}
+    for name, table in tables.items():
+        write_table(sweep.workdir / "tables", name, table)
+    return tables
+
+
+def _table(sweep: Sweep, name: str) -> Table:
+    def finished(row: Row, protocol: str) -> list[dict[str, Any]]:
+        return [result.metrics for result in map(sweep.result, sweep.seeds(row, protocol)) if result]
+
+    if name in DATA_TABLES:
+        return DATA_TABLES[name](name, _data_facts(sweep))
+    return results_table(name, LAYOUTS[name], finished, _setting(sweep))
+
+
+def _setting(sweep: Sweep) -> str:
+    changes = (f"{field}={without_folder(str(value))}" for field, value in sweep.request.overrides.items())
+    return f"Scale: {', '.join([sweep.request.scale, *changes])}."
+
+
+def _data_facts(sweep: Sweep) -> dict[str, Any]:
+    """From the chips if they are at hand, or else as a finished run saw them."""
+    facts = {name: data.facts for name, data in sweep.data.items()}
+    for run in sweep.runs:
+        if result := sweep.result(run):
+            facts.setdefault(run.config.name, result.metrics["data"])
+    return {name: facts[name] for name in DATA_PROTOCOLS if name in facts}
+
+
+def write_figures(sweep: Sweep) -> None:
+    """The first seed of each row, side by side, for each protocol whose real chips are at hand."""
+    for name in sweep.request.tables:
+        if name in LAYOUTS and LAYOUTS[name].figures:
+            for protocol in sweep.data.keys() & {column.protocol for column in LAYOUTS[name].columns}:
+                _compare(sweep, name, protocol)
+    if "phi-1" in sweep.request.tables:
+        for protocol in sweep.data.keys() & {TEN, FIVE}:
+            _compare_training(sweep, protocol)
+
+
+def _compare(sweep: Sweep, name: str, protocol: str) -> None:
+    found = {row.label: sweep.result(sweep.seeds(row, protocol)[0]) for row, _ in LAYOUTS[name].rows}
+    results = {label: result for label, result in found.items() if result and result.sheet.is_file()}
+    if not results:
+        return
+    sheets = {label: read_sheet(result.sheet) for label, result in results.items()}
+    samples, sequence = sweep.data[protocol].views
+    folder, note = sweep.workdir / "tables" / f"{name}-{protocol}", _note(sweep, protocol, results)
+    figures.write_sample_figures(folder, samples, {label: sheet[0] for label, sheet in sheets.items()}, note)
+    figures.write_sequence_figure(
+        folder, sequence, {label: sheet[1] for label, sheet in sheets.items()}, note
+    )
+
+
+def _compare_training(sweep: Sweep, protocol: str) -> None:
+    """Φ-GAN's figures 2 and 3. They need the runs' events and checkpoints, which a record lacks."""
+    runs = {row.label: sweep.seeds(row, protocol)[0] for row in (ACGAN, PHIGAN)}
+    results = {label: result for label, run in runs.items() if (result := read_result(run.folder))}
+    if len(results) == len(runs) and all(map(is_trained, runs.values())):
+        train = load_split(runs[ACGAN.label].config.data).train
+        folder, note = sweep.workdir / "tables" / f"phi-1-{protocol}", _note(sweep, protocol, results)
+        write_dynamics({label: run.folder for label, run in runs.items()}, train, folder, note)
+
+
+def _note(sweep: Sweep, protocol: str, results: Mapping[str, Result]) -> str:
+    facts = sweep.data[protocol].facts
+    aided = [label for label, result in results.items() if result.metrics["run"]["aids"]]
+    aids = [f"Short-budget aids are on for {'; '.join(aided)}."] if aided else []
+    return " ".join([f"Data, {facts['description']}.", _setting(sweep), *caveats(facts), *aids])
+
+
+def check_document(path: Path, scale: str) -> None:
+    if not any(section[3] == scale for section in _SECTION.finditer(path.read_text("utf-8"))):
+        raise InputError(
+            f"{path} has no lines <!-- table NAME {scale} --> and <!-- end table --> to write between"
+        )
+
+
+def update_document(path: Path, tables: Mapping[str, Table], scale: str) -> None:
+    """Rewrites the marked tables of this scale. A table with no run in it never replaces one with some."""
+
+    def refill(section: re.Match) -> str:
+        opening, name, its_scale, old, closing = section.groups()
+        if name not in tables or its_scale != scale:
+            return section[0]
+        new = markdown(tables[name])
+        if NOTHING_RUN in new and old.strip() and NOTHING_RUN not in old:
+            log.warning("Left %s in %s as it was, since none of its runs was found.", name, path)
+            return section[0]
+        return f"{opening}{new}\n{closing}"
+
+    write_text(path, _SECTION.sub(refill, path.read_text("utf-8")))

@@ -1,0 +1,119 @@
+"""What makes two runs the same run, and the small record that a finished one leaves in results/."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ml_collections import ConfigDict
+
+from sarjax.errors import InputError
+from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, flatten, from_json
+from sarjax.experiments.workdir import write_json
+from sarjax.reports.sheet import SHEET_NAME
+from sarjax.storage import replacing
+
+# The sections that belong to some methods only. A method that is not listed is taken to read them all.
+_OWN_SECTIONS = {
+    "ascgan": {"train", "stylegan2", "ascgan"},
+    "stylegan2": {"train", "stylegan2", "ascgan"},
+    "dcgan": {"train", "dcgan"},
+    "acgan": {"train", "dcgan", "acgan"},
+    "phigan": {"train", "dcgan", "acgan"},
+    "cvaegan": {"train", "dcgan", "acgan", "cvaegan"},
+    "cae": {"train", "dcgan", "cae"},
+    "scatter3d": {"scatter3d"},
+}
+_PATH_FIELDS = ("data.path", "data.azimuth_list", "evaluation.inception_weights")
+_FOLDERS = re.compile(r"(?<![\w:/])(?:~|\.\.?)?/(?:[^/\s]+/)+")
+
+
+def training_fields(config: ConfigDict) -> dict[str, Any]:
+    """The fields that shape the weights. Tuning one method must not void the results of another."""
+    fields, sections = flatten(config), set().union(*_OWN_SECTIONS.values())
+    unread = sections - _OWN_SECTIONS.get(config.method, sections)
+    unread |= {
+        field.removesuffix(".enabled")
+        for field, on in fields.items()
+        if field.endswith(".enabled") and not on
+    }
+    if not config.ascgan.target:
+        unread.add("auxiliary.extractor")
+    ignored = (*SCORING_FIELDS, "train.checkpoint", *(f"{section}." for section in unread))
+    return {field: value for field, value in fields.items() if not field.startswith(ignored)}
+
+
+def config_hash(config: ConfigDict) -> str:
+    return hashlib.sha256(json.dumps(training_fields(config), sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def read_config(folder: Path) -> ConfigDict:
+    return from_json(_read_json(folder / "config.json"))
+
+
+def runs_in(parent: Path) -> dict[str, Path]:
+    """The folders of runs or records, whatever they are called, by the hash of their config."""
+    return {
+        config_hash(read_config(path.parent)): path.parent for path in sorted(parent.glob("*/config.json"))
+    }
+
+
+class Result(NamedTuple):
+    folder: Path  # a run's, or its record's
+    metrics: dict[str, Any]
+
+    @property
+    def sheet(self) -> Path:
+        return self.folder / SHEET_NAME
+
+
+def read_result(folder: Path | None) -> Result | None:
+    if folder is None or not (folder / "metrics.json").is_file():
+        return None
+    return Result(folder, _read_json(folder / "metrics.json"))
+
+
+def write_record(folder: Path, result: Result) -> None:
+    """The run's config, metrics and sheet, less this machine's paths and the scores of single chips."""
+    config = read_config(result.folder)
+    apply_overrides(config, {field: without_folder(config[field]) for field in _PATH_FIELDS})
+    metrics = _without(result.metrics, "chips")
+    metrics["references"] = {
+        name: _without(row, "chips")
+        | {"per_class": {c: _without(s, "intervals", "missing") for c, s in row["per_class"].items()}}
+        for name, row in metrics["references"].items()
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(folder / SHEET_NAME) as scratch:
+        shutil.copyfile(result.sheet, scratch)
+    write_json(folder / "config.json", config.to_dict())
+    write_json(folder / "metrics.json", _portable(metrics))
+
+
+def without_folder(setting: str) -> str:
+    """The last part of a path on this machine. Any other setting stays as it is."""
+    return Path(setting).name if Path(setting).is_absolute() or setting.startswith(("~", ".")) else setting
+
+
+def _without(content: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in content.items() if key not in keys}
+
+
+def _portable(value: Any) -> Any:
+    """Seven digits of each number, and no folders in the reasons why a score is missing."""
+    if isinstance(value, dict):
+        return {key: _portable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_portable, value))
+    if isinstance(value, float):
+        return float(f"{value:.7g}")
+    return _FOLDERS.sub("", value) if isinstance(value, str) else value
