@@ -49,7 +49,7 @@ class Checkpoints:
             lambda _: ocp.RestoreArgs(restore_type=np.ndarray), handler.metadata(path).tree
         )
         return self._verified(
-            handler.restore(path, ocp.args.PyTreeRestore(restore_args=as_numpy)), step, "weights"
+            handler.restore(path, args=ocp.args.PyTreeRestore(restore_args=as_numpy)), step, "weights"
         )
 
     def state(self, step: int, abstract: Tree) -> Tree:
