@@ -34,12 +34,17 @@ def score_files(
     use_compilation_cache()
     fields = ["classes", *(field.name for field in dataclasses.fields(Preprocessing))]
     options = {name: config.data[name] for name in fields}
+
+    def read_real(path: Path) -> Chips:
+        azimuth_list = config.data.azimuth_list if path.is_dir() else ""  # a manifest has its own
+        return read_chips(path, azimuth_list=azimuth_list, **options)
+
     metrics = score_chips(
         read_chips(generated, **options),
-        read_chips(real, **options),
+        read_real(real),
         config,
-        reference=read_chips(reference, **options) if reference else None,
-        training=read_chips(training, **options) if training else None,
+        reference=read_real(reference) if reference else None,
+        training=read_real(training) if training else None,
     )
     write_json(out, metrics)
     return metrics
@@ -92,7 +97,7 @@ def _check_pairs(generated: Chips, real: Chips, pairs: int, pairing_deg: float) 
     if generated.images.shape[1:] != real.images.shape[1:]:
         sizes = generated.images.shape[1:], real.images.shape[1:]
         raise InputError(f"the generated chips are {sizes[0]} pixels, but the real ones {sizes[1]}")
-    if generated.scaling != real.scaling and "as-is" not in (generated.scaling, real.scaling):
+    if generated.scaling not in (real.scaling, "as-is", "signed"):
         logger.warning(
             "The generated chips' scaling is %s, the real ones' %s", generated.scaling, real.scaling
         )

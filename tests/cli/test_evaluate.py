@@ -60,6 +60,13 @@ def test_anybodys_chips_are_paired_and_scored_without_a_reference(folder, tmp_pa
     assert f"{metrics['ssim']:.3f}" in capsys.readouterr().out
 
 
+def test_chips_in_another_scaling_are_pointed_out(folder, tmp_path, capsys):
+    chips = simulate_chips(["tank"], [90.0], 15, 0, 64)
+    write_chips(tmp_path / "db", dataclasses.replace(chips, classes=np.array(["BRDM2"]), scaling="db"))
+    assert main([*command(folder, tmp_path / "scores.json", tmp_path / "db"), *QUICK]) == 0
+    assert "scaling is db" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("generated", "out", "message"),
     [
