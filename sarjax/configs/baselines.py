@@ -107,6 +107,7 @@ def _phi(scale: str) -> ConfigDict:
     config.paper = _phi_weights(image=1.0, generator=10.0, discriminator=10.0, pixels=0.0)
     config.released = _phi_weights(image=1.0, generator=1.0, discriminator=0.5, pixels=1.0)
     config.hqs = hqs_config(scale)
+    config.hqs.threshold = 3.0  # training chips are clipped, some at under five times their clutter
     return config
 
 

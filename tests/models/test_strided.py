@@ -9,12 +9,23 @@ KERNEL = RNG.normal(size=(4, 4, 3, 5)).astype(np.float32)
 FINE = RNG.normal(size=(2, 8, 6, 3)).astype(np.float32)
 
 
-def plain(x):
-    return jax.lax.conv_general_dilated(x, KERNEL, (2, 2), ((1, 1), (1, 1)), dimension_numbers=LAYOUT)
+def plain(x, kernel=KERNEL):
+    return jax.lax.conv_general_dilated(x, kernel, (2, 2), ((1, 1), (1, 1)), dimension_numbers=LAYOUT)
 
 
 def test_halving_is_the_strided_convolution():
     np.testing.assert_allclose(jax.jit(halving_conv)(FINE, KERNEL), plain(FINE), atol=1e-4)
+
+
+def test_a_gradient_penalty_has_the_same_gradients_through_both():
+    def gradients(conv):
+        def penalty(x, kernel):
+            return (jax.grad(lambda x: jax.numpy.sin(conv(x, kernel) / 7).sum())(x) ** 2).sum()
+
+        return jax.jit(jax.grad(penalty, (0, 1)))(FINE, KERNEL)
+
+    for ours, expected in zip(gradients(halving_conv), gradients(plain), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-3)
 
 
 def test_doubling_is_its_transpose():
