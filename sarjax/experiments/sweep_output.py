@@ -14,7 +14,7 @@ from sarjax.experiments.sweep_results import Result, read_result, without_folder
 from sarjax.experiments.tables import ACGAN, DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, PHIGAN, TEN
 from sarjax.reports import figures
 from sarjax.reports.provenance import caveats
-from sarjax.reports.results_table import NOTHING_RUN, Row, results_table
+from sarjax.reports.results_table import NOT_RUN, Row, results_table
 from sarjax.reports.sheet import read_sheet
 from sarjax.reports.table import Table, markdown, write_table, write_text
 
@@ -105,15 +105,19 @@ def check_document(path: Path, scale: str) -> None:
 
 
 def update_document(path: Path, tables: Mapping[str, Table], scale: str) -> None:
-    """Rewrites the marked tables of this scale. A table with no run in it never replaces one with some."""
+    """Rewrites the marked tables of this scale. Figures that are there never give way to `not run`."""
 
     def refill(section: re.Match) -> str:
         opening, name, its_scale, old, closing = section.groups()
         if name not in tables or its_scale != scale:
             return section[0]
         new = markdown(tables[name])
-        if NOTHING_RUN in new and old.strip() and NOTHING_RUN not in old:
-            log.warning("Left %s in %s as it was, since none of its runs was found.", name, path)
+        if "|" in old and new.count(NOT_RUN) > old.count(NOT_RUN):
+            log.warning(
+                "Left %s in %s as it was, since some of its runs were not found. Empty it to go on.",
+                name,
+                path,
+            )
             return section[0]
         return f"{opening}{new}\n{closing}"
 

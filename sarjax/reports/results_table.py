@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS, label
-from sarjax.reports.provenance import caveats
+from sarjax.reports.provenance import SIMULATED, caveats
 from sarjax.reports.scores import TRAINING_SETS, Scores
 from sarjax.reports.table import Cell, Table
 
@@ -78,7 +78,8 @@ def results_table(name: str, layout: Layout, lookup: Lookup, setting: str) -> Ta
             "Figures in brackets are quoted from the paper, not measured here. "
             "They come from its own data, budget and scoring networks."
         )
-    return Table(f"{name}. {layout.title}", ["Method", *headings], rows, notes, "quoted from the paper")
+    title = f"{name}. {layout.title}{' (simulated vehicles stand in)' if SIMULATED in notes else ''}"
+    return Table(title, ["Method", *headings], rows, notes, "quoted from the paper")
 
 
 def _with_own_classes(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]) -> Sequence[Column]:

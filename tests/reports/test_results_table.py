@@ -30,7 +30,7 @@ class Trainer:
         self.stand_in, self.started, self.failing = stand_in, [], ()
 
     def load_split(self, config):
-        key = config.protocol, config.classes
+        key = config.protocol, config.path
         if key not in SPLITS:
             SPLITS[key] = load_split(config)
         return SPLITS[key]
