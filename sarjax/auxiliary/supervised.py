@@ -37,9 +37,9 @@ Amplitude = Float[np.ndarray, "n h w"]  # in [0, 1]
 
 
 class Supervised(Method):
-    """One network, called as `network(inputs, train)`, under AdamW with a warm-up and cosine decay.
+    """One network, called as `network(inputs, train)`, with a warm-up and cosine decay.
 
-    `settings` holds `seed`, `steps`, `batch_size`, `learning_rate` and `weight_decay`.
+    `settings` holds `seed`, `steps`, `batch_size`, `learning_rate`, `weight_decay` and `muon`.
     """
 
     def __init__(self, network: nn.Module, settings: ConfigDict) -> None:

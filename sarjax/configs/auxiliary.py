@@ -15,14 +15,16 @@ def auxiliary_config(scale: str, few_shot: bool = False) -> ConfigDict:
     return config
 
 
-def _training(steps: int, batch_size: int, learning_rate: float, weight_decay: float) -> ConfigDict:
+def _training(
+    steps: int, batch_size: int, learning_rate: float, weight_decay: float, muon: bool = False
+) -> ConfigDict:
     config = ConfigDict()
     config.seed = 0  # apart from the run's seed, so that every run meets the same network
     config.steps = steps  # optimiser updates
     config.batch_size = batch_size  # chips in each
-    config.learning_rate = learning_rate  # AdamW's, at the top of the warm-up
-    config.weight_decay = weight_decay  # AdamW's, on kernels only
-    config.muon = False  # Muon for the convolutions, in place of AdamW
+    config.learning_rate = learning_rate  # at the top of the warm-up
+    config.weight_decay = weight_decay  # decoupled, on kernels only
+    config.muon = muon  # Muon for the convolutions and Adam for the rest; otherwise AdamW
     return config
 
 
@@ -36,7 +38,7 @@ def _augmentation(shift: float, gain: float, texture: float) -> ConfigDict:
 
 def _extractor(smoke: bool) -> ConfigDict:
     """The ASC extractor, both the target discriminator's guide and the judge behind AFS."""
-    config = _training(10 if smoke else 600, 8 if smoke else 16, 1e-2, 1e-2)
+    config = _training(10 if smoke else 500, 8 if smoke else 16, 2e-2, 1e-2, muon=not smoke)
     config.simulated_chips = 8 if smoke else 512  # with known scatterers
     config.real_chips = 8 if smoke else 512  # at most; labelled by their peaks
     return config
@@ -44,7 +46,7 @@ def _extractor(smoke: bool) -> ConfigDict:
 
 def _recognizer(smoke: bool) -> ConfigDict:
     """The judge of class and azimuth."""
-    config = _training(60 if smoke else 3000, 16 if smoke else 32, 5e-3, 5e-2)
+    config = _training(60 if smoke else 2000, 16 if smoke else 32, 1e-2, 5e-2, muon=not smoke)
     config.widths = (8, 16) if smoke else (16, 32, 64, 128)  # channels of each block
     config.side = 16 if smoke else 64  # the chip's centre is resized to this
     config.augmentation = _augmentation(1 / 32, 2.0, 0.0 if smoke else 0.5)
@@ -53,7 +55,7 @@ def _recognizer(smoke: bool) -> ConfigDict:
 
 def _estimator(smoke: bool) -> ConfigDict:
     """The main paper's angle estimator."""
-    config = _training(20 if smoke else 1200, 8 if smoke else 16, 5e-3, 5e-2)
+    config = _training(20 if smoke else 4000, 8, 1e-2, 5e-2, muon=not smoke)
     config.widths = (8, 16) if smoke else (16, 32, 64, 128)  # channels of each block
     config.side = 16 if smoke else 128  # the whole chip is resized to this
     config.augmentation = _augmentation(1 / 32, 1.0, 0.0)

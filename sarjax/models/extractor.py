@@ -1,7 +1,7 @@
 """The ASC extractor E_asc (main paper, eq. 16), which maps a target region to its scatterers."""
 
 import flax.linen as nn
-import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from sarjax.models.pooling import max_pool
@@ -28,13 +28,19 @@ class ASCExtractor(nn.Module):
             skips.append(x)
         for level in reversed(range(len(WIDTHS) - 1)):
             x = nn.Dense(WIDTHS[level], name=f"lateral_{level}")(x)
-            x = skips[level] + jax.image.resize(x, skips[level].shape, "nearest")
+            x = skips[level] + _doubled(x, skips[level].shape[1])
             x = _conv(x, WIDTHS[level], f"decoder_{level}")
         return nn.Dense(1, name="scatterers")(x)[..., 0] + PRIOR_LOGIT
 
     def scatterer_map(self, images: Float[Array, "n h w 1"]) -> Float[Array, "n h//2 w//2"]:
         """Eq. 16, from whole chips: scatterer amplitudes in [0, 1]."""
         return nn.sigmoid(self(target_patch(images)))
+
+
+def _doubled(x: Float[Array, "n h h c"], side: int) -> Float[Array, "n side side c"]:
+    """Nearest-neighbour upsampling, with zeros for the row and column that pooling an odd side drops."""
+    odd = (0, side % 2)
+    return jnp.pad(x.repeat(2, 1).repeat(2, 2), ((0, 0), odd, odd, (0, 0)))
 
 
 def _conv(x: Array, width: int, name: str) -> Array:

@@ -1,0 +1,40 @@
+import jax
+import numpy as np
+import pytest
+from ml_collections import ConfigDict
+
+from sarjax.auxiliary.augmentation import augmented_views, regained, shifted_crop, softened, speckled
+from sarjax.models.classifier import central_view
+
+KEY = jax.random.key(0)
+
+
+@pytest.mark.parametrize("size", [33, 256])
+def test_no_augmentation_gives_the_central_view(size):
+    images = np.random.default_rng(0).uniform(-1, 1, (2, size, size, 1)).astype(np.float32)
+    none = ConfigDict({"shift": 0.0, "gain": 1.0, "texture": 0.0})
+    views = jax.jit(lambda images: augmented_views(images, KEY, none))(images)
+    np.testing.assert_allclose(views, central_view(images), atol=1e-6)
+
+
+def test_shifts_cover_their_reach_even_when_the_crop_is_the_whole_chip():
+    dots = np.zeros((200, 11, 11), np.float32)
+    dots[:, 5, 5] = 1
+    crops = jax.jit(shifted_crop, static_argnums=(2, 3))(dots, KEY, 11, 1)
+    places = {tuple(place) for place in np.argwhere(np.asarray(crops))[:, 1:]}
+    assert places == {(y, x) for y in (4, 5, 6) for x in (4, 5, 6)}
+
+
+def test_gain_moves_the_clutter_and_keeps_black_and_white():
+    levels = np.tile(np.float32([0, 1e-3, 1]), (300, 1, 1))
+    black, clutter, white = np.asarray(jax.jit(regained)(levels, KEY, 2.0))[:, 0].T
+    np.testing.assert_allclose([black, white - 1], 0, atol=1e-6)
+    np.testing.assert_allclose([clutter.min(), clutter.max()], [5e-4, 2e-3], rtol=0.05)
+
+
+@pytest.mark.parametrize("change", [softened, speckled])
+def test_texture_changes_its_share_of_the_chips_and_keeps_their_brightness(change):
+    chips = np.random.default_rng(0).uniform(0, 0.4, (400, 24, 24)).astype(np.float32)
+    changed = np.asarray(jax.jit(change)(chips, KEY, 0.5))
+    assert 0.35 < (np.abs(changed - chips).max((1, 2)) > 1e-4).mean() < 0.6
+    np.testing.assert_allclose(changed.mean((1, 2)), chips.mean((1, 2)), atol=0.02)
