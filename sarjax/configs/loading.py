@@ -42,7 +42,7 @@ def protocol_config(protocol: str, options: str = "") -> ConfigDict:
     config.aids = defaults.aids_config()
     config.update(baseline_sections(scale))
     config.scatter3d = scatter3d_config(scale)
-    config.auxiliary = auxiliary_config(scale)
+    config.auxiliary = auxiliary_config(scale, few_shot=protocol == "few_shot")
     config.evaluation = evaluation_config(scale)
     config.lock()
     apply_overrides(
