@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from sarjax.data.chips import Chips
+from sarjax.data.preprocessing import scale
 from sarjax.data.vehicles import VEHICLES, Box, Vehicle, build_vehicle
 from sarjax.errors import InputError
 from sarjax.physics.asc import Centres, spectrum
@@ -15,6 +16,7 @@ from sarjax.physics.band import band_window
 from sarjax.physics.sensor import Sensor
 
 SENSOR = Sensor()
+SCALING = "clipped"
 NOISE_AMPLITUDE = 0.4  # of the receiver, which is all that a shadow holds; the clutter's is 1
 TEXTURE = 0.35  # standard deviation of the ground's log amplitude, in patches of 2×2 pixels
 JITTER_M = 0.08  # standard deviation of a target's distance from the centre
@@ -64,17 +66,13 @@ def shadow(
 def _look(
     centres: Centres, shaded: np.ndarray, window: np.ndarray, rng: np.random.Generator
 ) -> Complex[np.ndarray, "size size"]:
-    """One coherent image, in which clutter has an RMS amplitude of about 1 and a scatterer peaks at its own."""
+    """One coherent image: clutter has an RMS amplitude of about 1, and a scatterer peaks at its own."""
     size = len(window)
     patches = np.exp(TEXTURE * rng.standard_normal(((size + 1) // 2,) * 2, np.float32))
     ground = np.where(shaded, NOISE_AMPLITUDE, patches.repeat(2, 0).repeat(2, 1)[:size, :size])
     clutter = ground * rng.standard_normal((size, 2 * size), np.float32).view(np.complex64)
     echoes = fft.fft2(clutter) / np.sqrt(2 * np.mean(window**2))
     return fft.ifft2(window * (echoes + spectrum(centres, size, SENSOR) / window.mean()))
-
-
-def _scaled(image: np.ndarray) -> np.ndarray:
-    return np.minimum(3 * abs(image) / abs(image).max(), 1).astype(np.float32)
 
 
 def simulate_chips(
@@ -97,10 +95,11 @@ def simulate_chips(
     for row, (name, azimuth, depression) in enumerate(zip(classes, azimuths, depressions, strict=True)):
         rng = np.random.default_rng([seed, row])
         centres = _moved(visible_centres(vehicles[name], azimuth, depression), rng.normal(0, JITTER_M, 2))
-        images[row] = _scaled(_look(centres, shadow(vehicles[name], azimuth, depression, size), window, rng))
+        image = _look(centres, shadow(vehicles[name], azimuth, depression, size), window, rng)
+        images[row] = scale(abs(image), SCALING)
     blank = np.full(len(classes), "")
     labels = np.array(classes, str), azimuths, depressions, blank, blank
-    return Chips(images, *labels, scaling="clipped", sensor=SENSOR, simulated=True)
+    return Chips(images, *labels, scaling=SCALING, sensor=SENSOR, simulated=True)
 
 
 def _moved(centres: Centres, shift_m: np.ndarray) -> Centres:
@@ -141,6 +140,6 @@ def simulate_scatterer_chips(
         kept = (centres.length_m == 0) & (centres.amplitude > 2)  # anything weaker is lost in the clutter
         centres = Centres(*(column[kept] for column in centres))
         image = _look(centres, shadow(vehicle, *view, size), window, rng)
-        images[row] = _scaled(image)
-        maps[row] = np.minimum(3 * _amplitude_map(centres, size) / abs(image).max(), 1)
+        both = np.stack([abs(image), np.minimum(_amplitude_map(centres, size), abs(image).max())])
+        images[row], maps[row] = scale(both, SCALING)
     return images, maps

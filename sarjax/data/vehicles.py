@@ -79,13 +79,20 @@ def _centred(width: float, y: tuple[float, float], z: tuple[float, float]) -> Bo
 
 VEHICLES: Mapping[str, Vehicle] = {
     "carrier": build_vehicle(  # a long hull with a cupola at the back
-        [_centred(2.6, (-3.6, 2.4), (0, 1.8)), _centred(2.0, (2.4, 3.6), (0, 0.9))]
-        + [_centred(0.9, (-2.8, -1.9), (1.8, 2.3))],
+        [
+            _centred(2.6, (-3.6, 2.4), (0, 1.8)),
+            _centred(2.0, (2.4, 3.6), (0, 0.9)),
+            _centred(0.9, (-2.8, -1.9), (1.8, 2.3)),
+        ],
         seed=1,
     ),
     "crane": build_vehicle(  # not symmetric: a cab on one side, a boom and an outrigger on the other
-        [_centred(2.8, (-2.8, 2.8), (0, 1.0)), Box((0.2, 1.4), (1.0, 2.8), (1.0, 2.7))]
-        + [Box((-1.2, -0.6), (-2.4, 4.2), (1.3, 1.9)), Box((-2.8, -1.4), (-2.6, -1.9), (0, 0.8))],
+        [
+            _centred(2.8, (-2.8, 2.8), (0, 1.0)),
+            Box((0.2, 1.4), (1.0, 2.8), (1.0, 2.7)),
+            Box((-1.2, -0.6), (-2.4, 4.2), (1.3, 1.9)),
+            Box((-2.8, -1.4), (-2.6, -1.9), (0, 0.8)),
+        ],
         seed=2,
         symmetric=False,
     ),
@@ -93,8 +100,11 @@ VEHICLES: Mapping[str, Vehicle] = {
         [_centred(2.0, (0.7, 2.3), (0, 1.0)), _centred(2.0, (-2.3, 0.7), (0, 1.8))], seed=3
     ),
     "tank": build_vehicle(  # a low hull, a turret and a gun
-        [_centred(3.4, (-3.3, 3.3), (0, 1.3)), _centred(2.2, (-1.2, 1.4), (1.3, 2.2))]
-        + [_centred(0.25, (1.4, 5.6), (1.7, 1.95))],
+        [
+            _centred(3.4, (-3.3, 3.3), (0, 1.3)),
+            _centred(2.2, (-1.2, 1.4), (1.3, 2.2)),
+            _centred(0.25, (1.4, 5.6), (1.7, 1.95)),
+        ],
         seed=4,
     ),
     "truck": build_vehicle(  # a cab, and a tall box behind it

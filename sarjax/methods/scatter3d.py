@@ -34,6 +34,7 @@ from sarjax.physics.tone import Tone
 
 WHITE = 0.97  # pixels above this count as clipped: JPEG leaves them a little short of 1
 NUISANCES = ("across", "along", "glint")  # of each chip: its shift, and its target's log power, all doubled
+HALVING_DEG = 15.0  # this far from any training depression, confidence is halved
 TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
 
 
@@ -47,6 +48,8 @@ class Scatter3D(GenerativeMethod):
         self.batch_size = self.config.batch_size
         self.steps = math.ceil(1000 * self.config.kimg_per_class * self.classes / self.batch_size)
         self.size, self.side = task.image_size, round(self.config.extent * task.image_size)
+        known = math.isfinite(task.depression_deg)
+        self.depression_deg = task.depression_deg if known else self.config.depression_deg
 
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
         images, views = _amplitude(data), self._complete(data.condition)
@@ -92,12 +95,47 @@ class Scatter3D(GenerativeMethod):
     def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         return {name: maps for name, maps in self._draws(weights, condition, key).items() if name != "chip"}
 
+    def scatterers(self, weights: Trees, label: int) -> dict[str, np.ndarray]:
+        """A class's scatterers as columns, strongest first, in the body frame (x across, y forward, z up).
+
+        `power_db` is the peak over the clutter, from `brightest_deg`, the azimuth where it shines most.
+        `visible_deg` is the width of all the azimuths where it is within 3 dB of that.
+        """
+        points, log_power = jax.device_get(self._sweep(weights["bodies"], label))
+        peak, metres = log_power.max(0), (self.task.sensor or Sensor()).cross_range_spacing_m
+        columns = {f"{axis}_m": metres * points.position[:, index] for index, axis in enumerate("xyz")} | {
+            "width_m": metres * points.width,
+            "power_db": 10 * peak / np.log(10),
+            "brightest_deg": log_power.argmax(0) * 1.0,
+            "visible_deg": np.sum(log_power > peak - np.log(2), 0) * 1.0,
+        }
+        return {name: column[np.argsort(-peak)] for name, column in columns.items()}
+
+    def confidence(self, weights: Trees, condition: Condition) -> Float[Array, " n"]:
+        """How well the training views support each view, from 0 to 1. A mirrored view counts for less."""
+        seen, asked = Condition(**weights["views"]), self._complete(condition)
+        support = jax.lax.map(aspect.support, self._views(seen).sums())
+        apart = jnp.abs(asked.depression_deg[:, None] - seen.depression_deg)
+        apart = jnp.min(apart, 1, where=asked.label[:, None] == seen.label, initial=90)
+        return support[asked.label, aspect.azimuth_bin(asked.azimuth_deg)] * 0.5 ** (apart / HALVING_DEG)
+
+    @functools.partial(jax.jit, static_argnums=0)
+    def _sweep(self, bodies: model.Body, label: int) -> tuple[scene.Scatterers, Float[Array, "360 k"]]:
+        """A class's scatterers, and their log powers at every whole degree of the usual depression."""
+        body = _body(bodies, label)
+
+        def log_powers(azimuth_deg: Array) -> Array:
+            look = scene.Look(azimuth_deg, jnp.array(self.depression_deg), jnp.zeros(2))
+            return model.log_powers(body, model.aim(body, look), self.config)
+
+        return model.scatterers(body, self.config), jax.lax.map(
+            log_powers, jnp.arange(self.task.azimuth_period_deg)
+        )
+
     def _complete(self, views: Condition) -> Condition:
         """Folds azimuths into their period, and gives unknown depressions the usual one."""
-        known = math.isfinite(self.task.depression_deg)
-        usual = self.task.depression_deg if known else self.config.depression_deg
         azimuths = views.azimuth_deg % self.task.azimuth_period_deg
-        return Condition(views.label, azimuths, jnp.nan_to_num(views.depression_deg, nan=usual))
+        return Condition(views.label, azimuths, jnp.nan_to_num(views.depression_deg, nan=self.depression_deg))
 
     def _views(self, views: Condition) -> aspect.Views:
         return aspect.Views(views.label, views.azimuth_deg, self.classes)

@@ -27,7 +27,7 @@ class Views(NamedTuple):
         return jnp.zeros((self.classes, BINS)).at[self.label, azimuth_bin(self.azimuth_deg)].add(values)
 
 
-def _kernel(symmetry: float | Float[Array, ""]) -> Float[Array, "360 360"]:
+def _kernel(symmetry: float) -> Float[Array, "360 360"]:
     """Covariance between bins. `symmetry` is the correlation of a view with its mirror image."""
     angles = np.deg2rad(np.arange(BINS))
     profile = np.mean([np.exp((np.cos(angles) - 1) / np.deg2rad(s) ** 2) for s in _SCALES_DEG], 0)
@@ -35,15 +35,13 @@ def _kernel(symmetry: float | Float[Array, ""]) -> Float[Array, "360 360"]:
     return profile[(bins[:, None] - bins) % BINS] + symmetry * profile[(bins[:, None] + bins) % BINS]
 
 
-def smoother(
-    counts: Float[Array, " 360"], symmetry: float | Float[Array, ""], noise: float
-) -> Float[Array, "360 360"]:
+def smoother(counts: Float[Array, " 360"], symmetry: float, noise: float) -> Float[Array, "360 360"]:
     """The posterior covariance over the noise variance, which maps binned sums to the posterior mean."""
     kernel = _kernel(symmetry)
     return jnp.linalg.solve(noise * jnp.eye(BINS) + kernel * counts, kernel)
 
 
-def support(counts: Float[Array, " 360"], symmetry: Float[Array, ""], noise: float) -> Float[Array, " 360"]:
+def support(counts: Float[Array, " 360"], symmetry: float = 0.7, noise: float = 0.3) -> Float[Array, " 360"]:
     """The share of the prior variance at each azimuth that the views explain, from 0 to 1."""
     return 1 - noise * jnp.diag(smoother(counts, symmetry, noise)) / jnp.diag(_kernel(symmetry))
 
