@@ -5,7 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 # Raise it when a change to the code alters what the same settings and chips would train.
 REVISION = 1
 
-Settings = ConfigDict | Mapping[str, Any]
+Settings: TypeAlias = ConfigDict | Mapping[str, Any]
 
 
 def cached(name: str, settings: Settings, chips: Chips | None, train: Callable[[], Trees]) -> Trees:

@@ -97,7 +97,9 @@ def _is_kernel(params: Tree) -> Tree:
 def _as_matrices(params: Tree) -> Tree:
     """Muon takes the convolutions' kernels, and leaves the rest to Adam."""
     matrix = optax.contrib.MuonDimensionNumbers(reduction_axis=(0, 1, 2), output_axis=3)
-    return jax.tree.map(lambda param: matrix if param.ndim == 4 else None, params)
+    return jax.tree.map_with_path(
+        lambda path, param: matrix if param.ndim == 4 and path[-1].key != "log_sigma" else None, params
+    )
 
 
 def pretrained(name: str, method: Supervised, chips: Chips, class_names: tuple[str, ...]) -> Trees:

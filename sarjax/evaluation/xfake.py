@@ -8,6 +8,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -21,8 +22,7 @@ from sarjax.auxiliary.xfake import Autoencoding, BayesByBackprop
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
 from sarjax.methods.contract import Tree, Trees
-from sarjax.models.bayesian import BayesianCNN
-from sarjax.models.chip_vae import ChipVAE, Codes
+from sarjax.models.chip_vae import Codes
 from sarjax.models.classifier import Views, central_view
 from sarjax.models.convnet import resized
 from sarjax.physics.angles import circular_distance
@@ -119,10 +119,10 @@ class _Problem(NamedTuple):
 class _Search:
     """Gradient descent on each chip's code. The loop is in Python, as convolutions are slow in `scan`."""
 
-    def __init__(self, evaluator: BayesianCNN, autoencoder: ChipVAE, settings: ConfigDict) -> None:
+    def __init__(self, evaluator: nn.Module, autoencoder: nn.Module, settings: ConfigDict) -> None:
         self.evaluator, self.autoencoder, self.settings = evaluator, autoencoder, settings
         self.optimizer = optax.adam(optax.cosine_decay_schedule(settings.learning_rate, settings.steps))
-        self.pose, self.step, self.changed = map(jax.jit, (self._pose, self._step, self._changed))
+        self.pose, self.step, self.changed = jax.jit(self._pose), jax.jit(self._step), jax.jit(self._changed)
 
     def run(self, weights: Trees, views: Views, labels: Array, angle_codes: Array) -> Views:
         problem = self.pose(weights, views, labels, angle_codes)
@@ -160,7 +160,7 @@ class _Search:
 
 
 def _drawn(
-    network: BayesianCNN, variables: Trees, views: Views, key: PRNGKeyArray, count: int
+    network: nn.Module, variables: Trees, views: Views, key: PRNGKeyArray, count: int
 ) -> tuple[Float[Array, "n count classes"], Float[Array, "n count 2"]]:
     """Class logits and azimuth codes under `count` draws of the weights."""
     draws = [_draw(network, variables, views, key, number) for number in range(count)]
@@ -168,5 +168,5 @@ def _drawn(
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _draw(network: BayesianCNN, variables: Trees, views: Views, key: PRNGKeyArray, number: int) -> Tree:
+def _draw(network: nn.Module, variables: Trees, views: Views, key: PRNGKeyArray, number: int) -> Tree:
     return network.apply(variables, views, rngs={"noise": jax.random.fold_in(key, number)})

@@ -25,7 +25,7 @@ class GaussianLayer(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "n h w c"]) -> Float[Array, "n _h _w width"]:
         shape = (self.size, self.size, x.shape[-1], self.width)
-        mean = self.param("mean", nn.initializers.normal(0.5), shape)
+        mean = self.param("mean", nn.initializers.normal(1.0), shape)
         log_sigma = self.param("log_sigma", nn.initializers.constant(INITIAL_LOG_SIGMA), shape)
         draw = mean + jnp.exp(log_sigma) * jax.random.normal(self.make_rng("noise"), shape)
         x = jax.lax.conv_general_dilated(

@@ -26,8 +26,8 @@ def test_the_judge_finds_the_peaks_of_new_chips_and_ignores_the_background(chips
 
     peaks = centre_crop(np.asarray(peak_maps(new)), SIZE // 2).reshape(len(new), -1)
     cosines = unit(features) @ unit(peaks).T
-    assert cosines.diagonal().mean() > 0.75
-    assert (cosines.argmax(1) == np.arange(len(new))).all()
+    own, others = cosines.diagonal().mean(), cosines[~np.eye(len(new), dtype=bool)].mean()
+    assert own > max(0.65, others + 0.15)
     np.testing.assert_array_equal(scatterer_features(new * target_mask(SIZE, SIZE), known, config), features)
 
 

@@ -28,6 +28,12 @@ def test_pooling_equals_flax():
     np.testing.assert_array_equal(max_pool(x), nn.max_pool(x, (2, 2), (2, 2)))
 
 
+def test_pooling_sends_each_gradient_to_one_pixel_even_on_a_tie():
+    x = np.float32([[1, 1, 0, 2], [1, 1, 3, 1]])[None, ..., None]
+    gradient = jax.jit(jax.grad(lambda x: max_pool(x).sum()))(x)
+    np.testing.assert_array_equal(gradient[0, ..., 0], [[1, 0, 0, 0], [0, 0, 1, 0]])
+
+
 def test_resnet_has_the_published_parameter_count():
     _, params = shapes(Classifier(ResNet18((64, 128, 256, 512), 64), 1000), 64)
     assert count(params) == 11_689_512 - 2 * 7 * 7 * 64  # one input channel, not three
