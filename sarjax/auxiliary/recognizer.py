@@ -12,7 +12,6 @@ from optax import softmax_cross_entropy_with_integer_labels as class_error
 from sarjax.auxiliary.augmentation import augmented_views
 from sarjax.auxiliary.estimator import code_azimuths
 from sarjax.auxiliary.supervised import Supervised
-from sarjax.errors import InputError
 from sarjax.methods.contract import Batch, Condition, Scalars, Tree
 from sarjax.models.classifier import AZIMUTH_BINS, Classifier, Reading, Recognizer, SmallCNN
 from sarjax.models.resnet import ResNet18
@@ -27,8 +26,6 @@ class ClassOnly(Supervised):
     """A plain classifier, on the trunk that `settings.network` names."""
 
     def __init__(self, settings: ConfigDict, num_classes: int) -> None:
-        if settings.network not in TRUNKS:
-            raise InputError(f"no recognition network {settings.network!r}: choose {' or '.join(TRUNKS)}")
         trunk = TRUNKS[settings.network](tuple(settings.widths), settings.side)
         super().__init__(Classifier(trunk, num_classes), settings)
 

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from ml_collections import ConfigDict
 
+from sarjax.auxiliary.checks import check_auxiliary
 from sarjax.auxiliary.recognizer import ClassOnly
 from sarjax.auxiliary.supervised import predict
 from sarjax.data.chips import Chips, Split
@@ -31,10 +32,14 @@ def validate_recognition(render: Render, split: Split, config: ConfigDict) -> di
 
     The real chips are those that the generator saw. The rows share their steps, augmentation and seeds.
     """
+    check_auxiliary(config.auxiliary)
     settings, names = config.auxiliary.recognition, split.class_names
-    method, tested = ClassOnly(settings, len(names)), _tested(split, settings.tested_on)
-    if settings.seeds < 1:
-        raise InputError(f"auxiliary.recognition.seeds is {settings.seeds}: it must be at least 1")
+    method, tested = (
+        ClassOnly(settings, len(names)),
+        split.test if settings.tested_on == "test" else split.unused,
+    )
+    if not len(tested):
+        raise InputError(f"recognition is tested on the {settings.tested_on} chips, and there are none")
     generated = _generated(render, split, settings.azimuth_step_deg, config.evaluation.seed)
     views, labels, gaps = (
         central_view(tested.images),
@@ -85,15 +90,6 @@ def summarise(right: Bool[np.ndarray, "seeds n"], gaps_deg: Float[np.ndarray, " 
         "by_seed": by_seed.tolist(),
         "by_gap": by_gap,
     }
-
-
-def _tested(split: Split, part: str) -> Chips:
-    parts = {"test": split.test, "unused": split.unused}
-    if part not in parts:
-        raise InputError(f"auxiliary.recognition.tested_on is {part!r}: choose {' or '.join(parts)}")
-    if not len(parts[part]):
-        raise InputError(f"recognition is tested on the {part} chips, and this protocol leaves none")
-    return parts[part]
 
 
 def _generated(render: Render, split: Split, step_deg: float, seed: int) -> Chips:

@@ -66,16 +66,7 @@ def test_the_summary_by_hand():
     assert [(part["n"], part["accuracy"]) for part in summary["by_gap"]] == [(2, 0.75), (1, 0.5), (1, 0)]
 
 
-@pytest.mark.parametrize(
-    ("field", "value", "cause"),
-    [
-        ("tested_on", "unused", "leaves none"),
-        ("tested_on", "train", "tested_on is 'train'"),
-        ("network", "vgg", "'vgg'"),
-        ("seeds", 0, "at least 1"),
-    ],
-)
-def test_unusable_settings_are_named(split, config, field, value, cause):
-    config.auxiliary.recognition[field] = value
-    with pytest.raises(InputError, match=cause):
+def test_a_protocol_with_nothing_to_test_on_is_refused(split, config):
+    config.auxiliary.recognition.tested_on = "unused"
+    with pytest.raises(InputError, match="unused chips, and there are none"):
         validate_recognition(dots, split, config)
