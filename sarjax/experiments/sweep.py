@@ -147,6 +147,8 @@ class Sweep:
             f"--workdir={run.folder}",
         ]
         command += [f"--config.{field}={value}" for field, value in run.overrides.items()]
+        if (result := self.result(run)) and "recognition" in result.metrics:  # or scoring would lose it
+            command.append(f"--config.{RECOGNITION}=True")
         command += [] if evaluate else ["--no-evaluate"]
         return Job(run.folder.name, command, self.workdir / "logs" / f"{run.folder.name}.log")
 

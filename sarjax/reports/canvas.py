@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import matplotlib
+import matplotlib.rcsetup
 import numpy as np
 from jaxtyping import Float
 from matplotlib.axes import Axes
@@ -33,7 +33,7 @@ _THEME = {
     "axes.labelcolor": INK,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "grid.color": RULE,

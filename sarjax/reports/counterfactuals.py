@@ -10,8 +10,8 @@ from sarjax.reports.views import Views
 
 TITLE = "X-Fake-style counterfactuals"
 CAPTION = (
-    "Each generated chip is changed, as little as will do, until a Bayesian classifier reads its class and "
-    "azimuth. Red is scattering that had to be added, blue scattering that had to go. "
+    "Each generated chip is changed a little, towards one whose class and azimuth a Bayesian classifier is "
+    "sure of. Red is scattering that was added, blue scattering that was taken away. "
     "p is the probability of the right class, and u the uncertainty."
 )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 from ml_collections import ConfigDict
 from PIL import Image
 
@@ -21,7 +22,7 @@ from sarjax.reports.sheet import SHEET_NAME, write_sheet
 from sarjax.reports.table import write_text
 from sarjax.reports.views import SAME_VIEW_DEG, labelled_like, sample_views, sequence_views
 
-SAMPLE_COLUMNS = 7
+SAMPLE_COLUMNS = (7, 10)  # the fewest and the most; between them, one a class
 FIGURE_ORDER = ("samples", "sequence", "azimuth", "scattering", "close-ups", "background")
 CSS_PIXELS_PER_INCH = 118  # at which seven chips fill the page's width
 
@@ -62,7 +63,8 @@ def write_report(
 def _write_figures(
     folder: Path, config: ConfigDict, split: Split, metrics: Mapping[str, Any], render: Render, note: str
 ) -> None:
-    name, samples, sequence = config.method, sample_views(split, SAMPLE_COLUMNS), sequence_views(split)
+    columns = int(np.clip(len(split.class_names), *SAMPLE_COLUMNS))
+    name, samples, sequence = config.method, sample_views(split, columns), sequence_views(split)
     generated = samples.generate(render)
     figures.write_sample_figures(folder, samples, {name: generated}, note)
     figures.write_sequence_figure(folder, sequence, {name: sequence.generate(render)}, note)
@@ -70,6 +72,7 @@ def _write_figures(
     save_figure(
         against_azimuth(name, metrics), folder / "azimuth.png", "Scores against azimuth", caption, note
     )
+    (folder / "counterfactuals.png").unlink(missing_ok=True)  # it may be of an earlier checkpoint
     if metrics.get("xfake"):
         chips = dataclasses.replace(
             labelled_like(split.train, samples.classes, samples.azimuths_deg), images=generated

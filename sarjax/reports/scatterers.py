@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Float
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
 
 from sarjax.physics.regions import target_side
 from sarjax.reports.canvas import colour_bar
@@ -15,7 +16,8 @@ def mark_centres(axes: Axes, centres: Float[np.ndarray, "k 2"], amplitudes: Floa
     """A circle at each centre, with an area in proportion to its amplitude."""
     found = amplitudes > 0
     areas = 18 * amplitudes[found] / amplitudes.max(initial=1e-12)
-    axes.scatter(*centres[found].T, s=areas, facecolors="none", edgecolors=MARKER_COLOUR, linewidths=0.7)
+    x, y = centres[found].T
+    axes.scatter(x, y, s=areas, facecolors="none", edgecolors=MARKER_COLOUR, linewidths=0.7)
 
 
 def zoom_to_target(axes: Axes, size: int, reach: float = 0.0) -> None:
@@ -25,8 +27,8 @@ def zoom_to_target(axes: Axes, size: int, reach: float = 0.0) -> None:
 
 
 def show_residual(axes: Axes, residual_db: Float[np.ndarray, "h w"]) -> None:
-    limits = {"vmin": -RESIDUAL_RANGE_DB, "vmax": RESIDUAL_RANGE_DB}
-    axes.imshow(residual_db, cmap="RdBu_r", interpolation="bilinear", interpolation_stage="data", **limits)
+    norm = CenteredNorm(halfrange=RESIDUAL_RANGE_DB)
+    axes.imshow(residual_db, cmap="RdBu_r", interpolation="bilinear", interpolation_stage="data", norm=norm)
 
 
 def residual_scale(axes: Axes) -> None:

@@ -1,5 +1,6 @@
 """The tables of one run, from its metrics.json."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from sarjax.reports.table import Cell, Table
 
 Scores = Mapping[str, Any]
 
-COLUMNS = 10  # scores in one table by class
+COLUMNS = 8  # scores in one table by class
 STUDIES = {"recognition": "Recognition", "xfake": "X-Fake-style utility"}
 TRAINING_SETS = {"real": "Real only", "generated": "Generated only", "both": "Real and generated"}
 
@@ -45,9 +46,9 @@ def class_tables(metrics: Scores) -> list[Table]:
     """As many tables as it takes for each to fit the page."""
     classes = metrics["per_class"]
     keys = [key for key in METRICS if any(scores[key] is not None for scores in classes.values())]
-    tables = []
-    for start in range(0, len(keys), COLUMNS):
-        some = keys[start : start + COLUMNS]
+    tables, width = [], math.ceil(len(keys) / math.ceil(len(keys) / COLUMNS))
+    for start in range(0, len(keys), width):
+        some = keys[start : start + width]
         rows = [
             [Cell(name, f"{row['n']} chips"), *(score_cell(row, key) for key in some)]
             for name, row in classes.items()

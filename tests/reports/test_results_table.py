@@ -145,6 +145,9 @@ def test_a_finished_run_is_scored_again_for_recognition(trainer, capsys):
     assert read("asc-9")["ASC-GAN"]["Real only ↑"] == "not run"
     tables("--only=asc-9", "--methods=ascgan")
     assert "0 to train, 1 to score" in capsys.readouterr().out
+    tables("--only=asc-7", "--rescore", "--no-train")
+    tables("--only=asc-9", "--no-run")
+    assert len(trainer.started) == 3
     assert read("asc-9")["ASC-GAN"]["Real only ↑"] == "90.0%"
 
 
