@@ -29,7 +29,9 @@ def matmul_rate(dtype: DTypeLike = jnp.float32) -> float:
 
 
 def remaining_flops(trainer: Trainer, state: State, start: int, stop: int | None = None) -> float:
-    """XLA's count for these steps, to the end of the budget by default."""
-    steps = range(start, stop or trainer.method.steps)
-    runs = ((phase, sum(map(phase.runs_on, steps))) for phase in trainer.phases)
-    return sum(count * trainer.lower(phase, state).cost_analysis()["flops"] for phase, count in runs if count)
+    """XLA's count for these steps, to the end of the budget by default. It is 0 where XLA gives none."""
+    total = 0.0
+    for phase in trainer.phases:
+        if count := sum(map(phase.runs_on, range(start, stop or trainer.method.steps))):
+            total += count * (trainer.lower(phase, state).cost_analysis() or {"flops": 0})["flops"]
+    return total
