@@ -12,16 +12,13 @@ WIDTHS = {
     "smoke": ((16, 8, 8, 4, 4), (4, 4, 8, 8), 16, 16),
 }
 
-# Adam's rate on equalised weights, by method.
-RATES = {"dcgan": 3e-3, "acgan": 3e-3, "phigan": 3e-3, "cvaegan": 3e-3, "cae": 3e-3}
 
-
-def baseline_training(method: str, scale: str) -> dict[str, Any]:
+def baseline_training(scale: str) -> dict[str, Any]:
     """What a method on DCGAN's networks changes in `train`. The budget and the batch are the scale's."""
     changes = {"train.harmonics": 5, "train.betas": (0.5, 0.999)}
     if scale == "paper":
         return changes | {"train.learning_rate": 2e-4, "train.ema_kimg": 0.0}
-    return changes | {"train.learning_rate": RATES[method]}
+    return changes | {"train.learning_rate": 1e-2}  # on weights of size 1, as 2e-4 is on weights of size 0.02
 
 
 def baseline_sections(scale: str) -> dict[str, ConfigDict]:

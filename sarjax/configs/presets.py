@@ -15,11 +15,11 @@ METHODS: dict[str, Callable[[str], Changes]] = {
         _STYLEGAN2 | {f"ascgan.{part}": True for part in ("structure", "target", "background")}
     ),
     "stylegan2": lambda scale: _STYLEGAN2,
-    "dcgan": lambda scale: baseline_training("dcgan", scale),
-    "acgan": lambda scale: baseline_training("acgan", scale),
-    "phigan": lambda scale: baseline_training("phigan", scale) | {"phi.enabled": True},
-    "cvaegan": lambda scale: baseline_training("cvaegan", scale),
-    "cae": lambda scale: baseline_training("cae", scale),
+    "dcgan": baseline_training,
+    "acgan": baseline_training,
+    "phigan": lambda scale: baseline_training(scale) | {"phi.enabled": True},
+    "cvaegan": baseline_training,
+    "cae": baseline_training,
     "scatter3d": lambda scale: {"aids.enabled": False},
 }
 

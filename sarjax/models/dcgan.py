@@ -11,6 +11,7 @@ from sarjax.models.strided import Doubling, Halving, Linear, Maps, Spreading, We
 SLOPE = 0.2  # of every leaky ReLU
 MOMENTUM = 0.99  # of batch normalisation's running statistics
 OUTPUT_GAIN = 0.25  # of equalised weights before a tanh, so that it does not start saturated
+OUTPUT_OFFSET = -1.0  # with them, chips start as dark as clutter: on a short run, learning that leaves a grid
 
 
 def _batch_normalised(x: Maps) -> Maps:
@@ -37,7 +38,8 @@ class Generator(nn.Module):
         x = Spreading(self.widths[0], self.weighting, self.size >> len(self.widths))(code).astype(self.dtype)
         for width in self.widths[1:]:
             x = Doubling(width, self.weighting)(activate(x))
-        return jnp.tanh(Doubling(1, self.weighting, OUTPUT_GAIN)(activate(x)).astype(jnp.float32))
+        x = Doubling(1, self.weighting, OUTPUT_GAIN)(activate(x)).astype(jnp.float32)
+        return jnp.tanh(x + OUTPUT_OFFSET if self.weighting.equalised else x)
 
 
 class Pyramid(nn.Module):

@@ -5,15 +5,17 @@ avoids the dilated convolutions that XLA runs slowly on a CPU.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from sarjax.models.convolution import conv2d, depth_to_space, space_to_depth
-from sarjax.models.equalised import add_bias, scaled_kernel
+from sarjax.models.equalised import add_bias
 
 Maps = Float[Array, "n h w c"]
 Kernel = Float[Array, "4 4 cin cout"]
@@ -58,6 +60,15 @@ def doubling_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
     return depth_to_space(_cell_conv(_bordered(x), by_cell.reshape(2, 2, cin, 4 * cout)))[:, 1:-1, 1:-1]
 
 
+def even_kernel(key: PRNGKeyArray, shape: tuple[int, ...]) -> Kernel:
+    """A random doubling kernel that draws no checkerboard (Aitken et al., 2017).
+
+    It repeats each pixel 2×2 and then applies a random 3×3 kernel, so all four phases have the same sum.
+    """
+    repeat = (np.eye(4, 3) + np.eye(4, 3, -1)) / math.sqrt(1.5)
+    return jnp.einsum("ya,xb,abio->yxio", repeat, repeat, jax.random.normal(key, (3, 3, *shape[2:])))
+
+
 def power_iteration(matrix: Float[Array, "i o"], u: Float[Array, " o"]) -> tuple[Array, Float[Array, " o"]]:
     """One step toward the largest singular value and its vector (Miyato et al., algorithm 1)."""
     v = jax.lax.stop_gradient(matrix @ u)
@@ -78,9 +89,10 @@ class Weighted(nn.Module):
     features: int
     weighting: Weighting
 
-    def weights(self, *shape: int, gain: float = math.sqrt(2)) -> Array:
+    def weights(self, *shape: int, gain: float = math.sqrt(2), draw: Callable = jax.random.normal) -> Array:
+        """`gain` and `draw`, which has unit variance, are for equalised weights."""
         if self.weighting.equalised:
-            kernel = gain * scaled_kernel(self, "kernel", *shape)
+            kernel = self.param("kernel", draw, shape) * (gain / math.sqrt(math.prod(shape[:-1])))
         else:
             kernel = self.param("kernel", nn.initializers.normal(PUBLISHED_DEVIATION), shape)
         if not self.weighting.spectral:
@@ -126,5 +138,6 @@ class Doubling(Weighted):
 
     @nn.compact
     def __call__(self, x: Maps) -> Float[Array, "n 2*h 2*w features"]:
-        kernel = self.weights(4, 4, x.shape[-1], self.features, gain=2 * self.gain)  # a pixel meets 4 taps
+        gain = 2 * self.gain  # an output pixel meets only four of the sixteen taps
+        kernel = self.weights(4, 4, x.shape[-1], self.features, gain=gain, draw=even_kernel)
         return add_bias(self, "bias", doubling_conv(x, kernel))
