@@ -95,10 +95,10 @@ def _is_kernel(params: Tree) -> Tree:
 
 
 def _as_matrices(params: Tree) -> Tree:
-    """Muon takes the convolutions' kernels, and leaves the rest to Adam."""
+    """Muon takes the convolutions' kernels (not a Bayesian layer's spreads), and leaves the rest to Adam."""
     matrix = optax.contrib.MuonDimensionNumbers(reduction_axis=(0, 1, 2), output_axis=3)
     return jax.tree.map_with_path(
-        lambda path, param: matrix if param.ndim == 4 and path[-1].key != "log_sigma" else None, params
+        lambda path, param: matrix if param.ndim == 4 and path[-1].key != "spread" else None, params
     )
 
 

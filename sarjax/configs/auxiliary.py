@@ -86,13 +86,15 @@ def _xfake(smoke: bool) -> ConfigDict:
     config.enabled = False  # it trains two more networks on the reference chips
     config.draws = 2 if smoke else 16  # networks drawn from the evaluator to score a chip
 
-    config.evaluator = evaluator = _training(40 if smoke else 2000, 8 if smoke else 32, 4e-2, 0.0)
+    config.evaluator = evaluator = _training(
+        40 if smoke else 1500, 8 if smoke else 32, 6e-2, 0.0, muon=not smoke
+    )
     evaluator.widths = (8, 16) if smoke else (16, 32, 64, 64)  # channels of each block
     evaluator.side = 16 if smoke else 64  # the chip's centre is resized to this
     evaluator.kl_weight = 2e-6  # on the weights' whole divergence, against the loss of one chip
     evaluator.augmentation = _augmentation(1 / 32, 1.5, 0.0)
 
-    config.autoencoder = autoencoder = _training(40 if smoke else 2000, 8 if smoke else 32, 3e-3, 0.0)
+    config.autoencoder = autoencoder = _training(40 if smoke else 1500, 16, 5e-3, 0.0, muon=not smoke)
     autoencoder.widths = (8, 16) if smoke else (16, 32, 64)  # channels of each block
     autoencoder.side = 16 if smoke else 64  # the chip's centre is resized to this
     autoencoder.latent_size = 8 if smoke else 48  # numbers in a chip's code
@@ -104,5 +106,6 @@ def _xfake(smoke: bool) -> ConfigDict:
     explainer.learning_rate = 0.1  # Adam's, at the first step
     explainer.draws = 2  # fresh networks drawn in each step
     explainer.azimuth_weight = 4.0  # on eq. 43, against class cross-entropy and entropy at 1
-    explainer.distance_weight = 0.02  # on half the squared distance that the code moves
+    explainer.distance_weight = 5e-3  # on half the squared distance that the code moves
+    explainer.change_weight = 3.0  # on the mean absolute change of the pixels, on [-1, 1]
     return config

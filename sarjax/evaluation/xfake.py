@@ -151,7 +151,8 @@ class _Search:
         wrong_class = optax.softmax_cross_entropy_with_integer_labels(log_mean, problem.labels)
         wrong_angle = settings.azimuth_weight * code_error(angles.mean(1), problem.angle_codes)
         distance = settings.distance_weight * jnp.square(codes - problem.start).sum(-1) / 2
-        return (entropy + wrong_class + wrong_angle + distance).sum()
+        change = settings.change_weight * jnp.abs(views - problem.views).mean((1, 2, 3))
+        return (entropy + wrong_class + wrong_angle + distance + change).sum()
 
     def _step(self, codes: Codes, moments: Tree, problem: _Problem, number: Array) -> tuple[Tree, Tree]:
         key = jax.random.fold_in(jax.random.key(1), number)  # not the draws that give the verdicts

@@ -11,7 +11,7 @@ from sarjax.models.classifier import Views
 from sarjax.models.convnet import resized
 from sarjax.models.pooling import max_pool
 
-INITIAL_LOG_SIGMA = -2.5
+INITIAL_SPREAD = -2.5  # σ is the sigmoid of the spread: above the prior's 1, training diverges
 BIAS_SCALE = 0.1  # lets biases share the kernels' high learning rate
 
 
@@ -26,8 +26,8 @@ class GaussianLayer(nn.Module):
     def __call__(self, x: Float[Array, "n h w c"]) -> Float[Array, "n _h _w width"]:
         shape = (self.size, self.size, x.shape[-1], self.width)
         mean = self.param("mean", nn.initializers.normal(1.0), shape)
-        log_sigma = self.param("log_sigma", nn.initializers.constant(INITIAL_LOG_SIGMA), shape)
-        draw = mean + jnp.exp(log_sigma) * jax.random.normal(self.make_rng("noise"), shape)
+        spread = self.param("spread", nn.initializers.constant(INITIAL_SPREAD), shape)
+        draw = mean + nn.sigmoid(spread) * jax.random.normal(self.make_rng("noise"), shape)
         x = jax.lax.conv_general_dilated(
             x, draw, (self.stride, self.stride), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
         )
@@ -44,12 +44,17 @@ class BayesianCNN(nn.Module):
 
     @nn.compact
     def __call__(self, views: Views, train: bool = False) -> tuple[Float[Array, "n k"], Float[Array, "n 2"]]:
-        x = nn.relu(GaussianLayer(self.widths[0], 4, 2)(resized(views, self.side)))
+        x = _activation(GaussianLayer(self.widths[0], 4, 2)(resized(views, self.side)))
         for width in self.widths[1:]:
-            x = nn.relu(max_pool(GaussianLayer(width, 3)(x)))
-        x = nn.relu(GaussianLayer(self.widths[-1])(x.reshape(len(x), 1, 1, -1)))
+            x = _activation(max_pool(GaussianLayer(width, 3)(x)))
+        x = _activation(GaussianLayer(self.widths[-1])(x.reshape(len(x), 1, 1, -1)))
         x = GaussianLayer(self.num_classes + 2)(x)[:, 0, 0]
         return x[:, :-2], x[:, -2:]
+
+
+def _activation(x: Array) -> Array:
+    """Normalised chip by chip, since running statistics would not fit each draw."""
+    return nn.relu(jax.nn.standardize(x, (1, 2, 3)))
 
 
 def gaussian_divergence(mean: Array, log_sigma: Array) -> Array:
@@ -59,4 +64,5 @@ def gaussian_divergence(mean: Array, log_sigma: Array) -> Array:
 
 def prior_divergence(params: dict) -> Float[Array, ""]:
     """The KL divergence of a `BayesianCNN`'s weights from their prior."""
-    return jnp.stack([gaussian_divergence(p["mean"], p["log_sigma"]).sum() for p in params.values()]).sum()
+    layers = [gaussian_divergence(p["mean"], nn.log_sigmoid(p["spread"])).sum() for p in params.values()]
+    return jnp.stack(layers).sum()
