@@ -4,8 +4,10 @@ Each command is a module here with `add_arguments(parser)` and `run(args)`. Only
 """
 
 import argparse
+import ctypes
 import importlib
 import logging
+import platform
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -45,7 +47,20 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
+def _keep_freed_memory() -> None:
+    """Has glibc keep large blocks for reuse. It must come before JAX starts its threads.
+
+    On a CPU, XLA allocates a step's scratch memory anew each time. By default glibc hands it back to the
+    kernel, and faulting it in again takes a fifth of the step.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
+        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    _keep_freed_memory()
     log = logging.getLogger("sarjax")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [logging.StreamHandler()], False

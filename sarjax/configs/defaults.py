@@ -61,10 +61,10 @@ def aids_config() -> ConfigDict:
     config.enabled = False  # the short-budget aids, which neither paper has
     config.warm_start_kimg = 0.0  # the first part of the budget, in which the generator trains alone
     config.warm_start_rate = 0.02  # Adam's, at the top of its schedule
-    config.scene_pool = 8  # the paired error is taken on the whole chip, pooled by this,
-    config.target_pool = 2  # and on its central half, pooled by this,
-    config.target_weight = 4.0  # which counts this many times more
+    config.scene_pool = 4  # the paired error is taken on the whole chip, pooled by this,
+    config.vehicle_weight = 16.0  # and on the bright pixels, at this weight,
+    config.texture_weight = 4.0  # and on the local strength of the speckle, at this one
     config.paired_weight = 20.0  # of that error when the adversarial stage starts
-    config.paired_half_life_kimg = 50.0  # over which that weight halves
+    config.paired_half_life_kimg = 20.0  # over which that weight halves
     config.mismatched_share = 0.5  # of the discriminator's negatives: real chips under a wrong view
     return config

@@ -2,7 +2,12 @@
 
 from typing import Any
 
-_REDUCED = {"aids.enabled": True, "stylegan2.initial_noise": 0.1, "stylegan2.projection_layers": 2}
+_REDUCED = {
+    "aids.enabled": True,
+    "stylegan2.initial_noise": 0.1,
+    "stylegan2.projection_layers": 2,
+    "stylegan2.mapping_rate": 0.1,
+}
 
 SCALES: dict[str, dict[str, Any]] = {
     "paper": {},
@@ -21,15 +26,15 @@ SCALES: dict[str, dict[str, Any]] = {
     },
     "cpu": _REDUCED
     | {
-        "train.kimg": 96.0,
+        "train.kimg": 56.0,
         "train.batch_size": 8,
         "train.ema_kimg": 2.0,
-        "train.learning_rate": 5e-3,
+        "train.learning_rate": 2.5e-3,
         "stylegan2.channel_base": 1024,
         "stylegan2.channel_max": 64,
         "stylegan2.latent_size": 64,
         "ada.kimg": 50.0,
-        "aids.warm_start_kimg": 32.0,
+        "aids.warm_start_kimg": 20.0,
     },
     "smoke": _REDUCED
     | {

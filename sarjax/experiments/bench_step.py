@@ -47,7 +47,8 @@ class StepBench:
     def measure(self, least_seconds: float = 5.0) -> dict[str, float]:
         """Runs whole cycles of the real loop for at least this long."""
         trainer, start, began = self.trainer, self.step, time.perf_counter()
-        for self.step, self.state, _ in self.progress:
+        for progress in self.progress:
+            self.step, self.state = progress.step, progress.state
             seconds = time.perf_counter() - began
             if (self.step - start) % CYCLE == 0 and seconds >= least_seconds:
                 break

@@ -40,8 +40,9 @@ class Game(GenerativeMethod):
         self.needs = tuple(name for part in self.parts for name in part.needs)
         self.batch_size = self.config.train.batch_size
         self.steps = math.ceil(1000 * self.config.train.kimg / self.batch_size)
+        # Adam's moments are one vector a network: many small arrays cost more to launch than to update.
         self.optimizers = {
-            group: Optimizer(group, group, backbone.optimizer(group))
+            group: Optimizer(group, group, optax.flatten(backbone.optimizer(group)))
             for group in ("generator", "discriminator")
         }
 

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from sarjax.methods.addon import Addon, Round
 from sarjax.methods.contract import Condition, Images, Optimizer, Outcome, Phase, Step, Task, Variables
 from sarjax.methods.losses import called_fake
 from sarjax.models.convolution import average_pool
-from sarjax.physics.regions import centre_crop
 
 if TYPE_CHECKING:
     from sarjax.methods.adversarial import Game
@@ -38,6 +37,18 @@ def wrong_views(views: Condition, task: Task, key: PRNGKeyArray) -> Condition:
     )
 
 
+def _bright(images: Images) -> Bool[Array, "n h w 1"]:
+    """The 4×4 cells that are more than twice as bright as their chip."""
+    cells = average_pool(images + 1, 4)
+    return (cells > 2 * cells.mean((1, 2), keepdims=True)).repeat(4, 1).repeat(4, 2)
+
+
+def _roughness(images: Images) -> Float[Array, "lags n h/8 w/8 1"]:
+    """Each 8×8 cell's mean difference between pixels one and three apart, down and across."""
+    shifted = (jnp.roll(images, lag, axis) for lag in (1, 3) for axis in (1, 2))
+    return jnp.stack([average_pool(jnp.abs(images - other), 8) for other in shifted])
+
+
 class Aids(Addon):
     name = "aids"
 
@@ -47,11 +58,12 @@ class Aids(Addon):
         return round(1000 * aids.warm_start_kimg / self.config.train.batch_size) if aids.enabled else 0
 
     def paired_error(self, fake: Images, real: Images) -> Float[Array, ""]:
-        """Squared error on pooled images, coarser on the background so that its speckle is left alone."""
+        """Squared error in what two looks at one view share. Pixel by pixel it would iron out the speckle."""
         aids, error = self.config.aids, fake - real
-        scene = average_pool(error, aids.scene_pool)
-        target = average_pool(centre_crop(error, self.task.image_size // 2), aids.target_pool)
-        return jnp.mean(jnp.square(scene)) + aids.target_weight * jnp.mean(jnp.square(target))
+        scene = jnp.mean(jnp.square(average_pool(error, aids.scene_pool)))
+        vehicle = jnp.mean(jnp.square(error) * (_bright(fake) | _bright(real)))
+        texture = jnp.mean(jnp.square(_roughness(fake) - _roughness(real)))
+        return scene + aids.vehicle_weight * vehicle + aids.texture_weight * texture
 
     def warm_start(self, game: "Game") -> Phase:
         def loss(variables: Variables, step: Step) -> Outcome:
@@ -60,7 +72,7 @@ class Aids(Addon):
 
         peak = self.config.aids.warm_start_rate
         rate = optax.warmup_cosine_decay_schedule(0, peak, self.warm_steps // 20, self.warm_steps, peak / 10)
-        optimizer = Optimizer("warm_start", "generator", optax.adam(rate, 0.9, 0.99))
+        optimizer = Optimizer("warm_start", "generator", optax.flatten(optax.adam(rate, 0.9, 0.99)))
         return Phase("warm_start", loss, optimizer, lambda step: step < self.warm_steps, game.average)
 
     def generator_terms(self, played: Round) -> Outcome:

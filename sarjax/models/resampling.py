@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from sarjax.models.convolution import LAYOUT, depth_to_space, on_cpu
+from sarjax.models.stride_two import gather, spread
 
 Maps = Float[Array, "n h w c"]
 Kernel = Float[Array, "3 3 cin cout"]
@@ -48,46 +48,16 @@ def upsample(x: Maps) -> Float[Array, "n 2*h 2*w c"]:
     return x
 
 
-@jax.custom_vjp
-def _patches(x: Float[Array, "n 2*h+1 2*w+1 c"]) -> Float[Array, "n h w 9*c"]:
-    """The 3×3 patches at stride two."""
-    h, w = x.shape[1] - 1, x.shape[2] - 1
-    return jnp.concatenate([x[:, i : i + h : 2, j : j + w : 2] for i in range(3) for j in range(3)], -1)
-
-
-@jax.custom_vjp
-def _overlaid(patches: Float[Array, "n h w 9*c"]) -> Float[Array, "n 2*h+1 2*w+1 c"]:
-    """The transpose of `_patches`: lays them out at stride two, and adds where they overlap."""
-    _, h, w, _ = patches.shape
-    taps = jnp.split(jnp.pad(patches, ((0, 0), (1, 1), (1, 1), (0, 0))), 9, -1)
-
-    def placed(i: int, j: int) -> Array:
-        return taps[3 * i + j][:, 1 - i // 2 : h + 2 - i // 2, 1 - j // 2 : w + 2 - j // 2]
-
-    parities = ((0, 2), (1,))
-    phases = [sum(placed(i, j) for i in rows for j in columns) for rows in parities for columns in parities]
-    return depth_to_space(jnp.concatenate(phases, -1))[:, :-1, :-1]
-
-
 blur.defvjp(lambda x, pad: (blur(x, pad), None), lambda pad, _, g: (blur(g, 3 - pad),))
 downsample.defvjp(lambda x: (downsample(x), None), lambda _, g: (upsample(g) / 4,))
 upsample.defvjp(lambda x: (upsample(x), None), lambda _, g: (downsample(g) * 4,))
-_patches.defvjp(lambda x: (_patches(x), None), lambda _, g: (_overlaid(g),))
-_overlaid.defvjp(lambda x: (_overlaid(x), None), lambda _, g: (_patches(g),))
 
 
 def upsampling_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
     """Inserts zeros, correlates with `kernel`, and blurs with a gain of four."""
-    kernel = 4 * kernel.astype(x.dtype)
-    if on_cpu():  # where a dilated convolution, and so a strided one's gradient, is many times slower
-        return blur(_overlaid(x @ jnp.moveaxis(kernel[::-1, ::-1], 2, 0).reshape(x.shape[-1], -1)), 1)
-    padding = ((2, 2), (2, 2))
-    return blur(jax.lax.conv_general_dilated(x, kernel, (1, 1), padding, (2, 2), dimension_numbers=LAYOUT), 1)
+    return blur(spread(x, (4 * kernel[::-1, ::-1].swapaxes(2, 3)).astype(x.dtype)), 1)
 
 
 def downsampling_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
     """Blurs, and correlates with `kernel` at stride two."""
-    x, kernel = blur(x, 2), kernel.astype(x.dtype)
-    if on_cpu():
-        return _patches(x) @ kernel.reshape(-1, kernel.shape[-1])
-    return jax.lax.conv_general_dilated(x, kernel, (2, 2), "VALID", dimension_numbers=LAYOUT)
+    return gather(blur(x, 2), kernel.astype(x.dtype))

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from sarjax.errors import DivergenceError
 from sarjax.methods.contract import Batch, Method, Phase, Scalars, Step, Tree, Trees, Variables, named_key
-from sarjax.training.placement import by_chip, compiler_options, keep_freed_memory, local_mesh, replicated
+from sarjax.training.placement import by_chip, compiler_options, local_mesh, replicated
 
 # Steps between looks at the losses. A look waits for the device: that idles an accelerator, but not a CPU.
 CHECK_EVERY = 16
@@ -49,7 +49,6 @@ class Trainer:
     """A method's phases, compiled for a mesh. A step depends only on the state, the seed and its number."""
 
     def __init__(self, method: Method, data: Batch, seed: int, mesh: Mesh) -> None:
-        keep_freed_memory()
         self.method, self.mesh = method, mesh
         self.phases = tuple(method.phases())
         self.check_every = 1 if jax.default_backend() == "cpu" else CHECK_EVERY

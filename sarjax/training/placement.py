@@ -1,8 +1,5 @@
 """Devices: the mesh, the training set on it, and the compilation cache."""
 
-import ctypes
-import platform
-
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -21,25 +18,17 @@ def use_compilation_cache() -> None:
 
 
 def compiler_options(calls: int) -> dict[str, int]:
-    """How hard LLVM should work on CPU code that will be called this often.
+    """Trades compilation time against speed, for code that will be called this often.
 
-    Level 1 runs as fast as the default and compiles in two thirds of the time. Level 0 compiles in 40% and
-    runs 2.5 times slower.
+    On a CPU, LLVM's level 1 runs as fast as the default and compiles in two thirds of the time; level 0
+    compiles in 40% and runs 2.5 times slower. On a GPU, tuning a Triton kernel for each of a GAN's hundreds
+    of small matrix products takes minutes, and cuBLAS needs no tuning.
     """
-    return {"xla_backend_optimization_level": int(calls > 64)} if jax.default_backend() == "cpu" else {}
-
-
-def keep_freed_memory() -> None:
-    """Has glibc keep large blocks for reuse.
-
-    On a CPU, XLA allocates a step's scratch memory anew each time. By default glibc hands it back to the
-    kernel, and faulting it in again takes a fifth of the step.
-    """
-    if jax.default_backend() == "cpu" and platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(mmap_max, 0)
-        mallopt(trim_threshold, 2**31 - 1)
+    options = {
+        "cpu": {"xla_backend_optimization_level": int(calls > 64)},
+        "gpu": {"xla_gpu_enable_triton_gemm": False},
+    }
+    return options.get(jax.default_backend(), {})
 
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
