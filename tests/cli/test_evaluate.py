@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from sarjax.cli import main
 from sarjax.data.simulation import simulate_chips
 from sarjax.data.writing import write_chips
+from sarjax.evaluation.catalogue import METRICS
 
 QUICK = [
     "--config.evaluation.inception=False",
@@ -90,3 +92,13 @@ def test_a_fault_is_one_line_and_loses_nothing(folder, tmp_path, capsys, generat
 def test_the_two_forms_do_not_mix(arguments, message, capsys):
     assert main(["evaluate", *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_run_is_assessed_with_its_overrides_and_other_weights_are_named(monkeypatch, capsys):
+    calls = []
+    metrics = dict.fromkeys(METRICS, 0.5) | {"intervals": {"fid": [0.2, 0.8]}, "missing": {}}
+    metrics["inception"] = {"name": "mine", "standard": False}
+    monkeypatch.setattr("sarjax.experiments.run.assess", lambda *call: calls.append(call) or metrics)
+    assert main(["evaluate", "runs/a", "--config.evaluation.seed=3"]) == 0
+    assert calls == [(Path("runs/a"), {"evaluation.seed": "3"})]
+    assert " ".join(capsys.readouterr().out.splitlines()[0].split()) == "FID (mine) ↓ 0.5 0.2 to 0.8"
