@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from sarjax.models.classifier import Views
 from sarjax.models.convnet import resized
+from sarjax.models.convolution import depth_to_space
 
 Codes = Float[Array, "n latent"]
 
@@ -35,10 +36,5 @@ class ChipVAE(nn.Module):
         side, width = self.side >> len(self.widths), self.widths[-1]
         x = nn.Dense(side * side * width, name="seed")(codes).reshape(-1, side, side, width)
         for level, width in reversed(list(enumerate((1, *self.widths[:-1])))):
-            x = _pixel_shuffle(nn.Conv(4 * width, (3, 3), name=f"up_{level}")(nn.silu(x)))
+            x = depth_to_space(nn.Conv(4 * width, (3, 3), name=f"up_{level}")(nn.silu(x)))
         return x
-
-
-def _pixel_shuffle(x: Float[Array, "n h w 4*c"]) -> Float[Array, "n 2*h 2*w c"]:
-    n, h, w, _ = x.shape
-    return x.reshape(n, h, w, 2, 2, -1).swapaxes(2, 3).reshape(n, 2 * h, 2 * w, -1)

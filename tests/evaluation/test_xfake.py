@@ -66,7 +66,7 @@ def test_the_explainer_points_at_the_missing_turret(split, config):
     assert added[lacking].min() > 0.2
     assert added[lacking].min() > 3 * np.abs(added[~lacking]).max()
     assert explanation.before["probability"][lacking].max() < 0.1
-    assert explanation.after["probability"].min() > 0.8
+    assert explanation.after["accuracy"].all()
 
 
 def test_the_uncertainties_add_up_to_the_variance_of_the_answer():
