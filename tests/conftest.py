@@ -20,3 +20,9 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("no real SAR chips: set SARJAX_TEST_DATA to their folder")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def quick_run():
+    """Arguments of `sarjax train` for a GAN that compiles in seconds: 32 steps, with a checkpoint at 16."""
+    return ["--config=holdout:method=dcgan,scale=smoke", "--config.data.size=32", "--no-evaluate"]

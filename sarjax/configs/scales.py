@@ -46,6 +46,6 @@ SCALES: dict[str, dict[str, Any]] = {
         "stylegan2.channel_max": 8,
         "stylegan2.latent_size": 16,
         "ada.kimg": 1.0,
-        "aids.warm_start_kimg": 0.096,
+        "aids.warm_start_kimg": 0.048,
     },
 }

@@ -1,7 +1,5 @@
 """Times the HQS module on the FFT operator and on dense matrices, as Φ-GAN's released code holds Ψ."""
 
-import statistics
-import time
 from typing import NamedTuple
 
 import jax
@@ -12,6 +10,7 @@ from sarjax.methods.contract import Trees
 from sarjax.models.hqs import UnrolledHQS
 from sarjax.physics.point_scatterers import Dictionary, Field, PointScatterers, magnitude
 from sarjax.physics.sensor import Sensor
+from sarjax.training.speed import median_seconds
 
 MU = 0.3
 
@@ -60,12 +59,7 @@ def forward_and_backward(chips: Field, params: Trees, psi: Dictionary) -> tuple[
 
 
 def _seconds(chips: Field, params: Trees, psi: Dictionary, repeats: int) -> float:
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        jax.block_until_ready(forward_and_backward(chips, params, psi))
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])  # the first call compiles
+    return median_seconds(lambda: forward_and_backward(chips, params, psi), repeats)
 
 
 def bench_hqs(side: int = 80, batch_size: int = 32, repeats: int = 3) -> dict[str, float]:

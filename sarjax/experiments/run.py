@@ -10,15 +10,18 @@ from typing import Any
 import jax
 from ml_collections import ConfigDict
 
+from sarjax.auxiliary.checks import check_auxiliary
 from sarjax.data.chips import Split
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
 from sarjax.evaluation.evaluator import check_settings, evaluate_run
+from sarjax.experiments.bodies import write_bodies
+from sarjax.experiments.dynamics import write_dynamics
 from sarjax.experiments.model import Model, load
 from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, check_ranges, from_json
 from sarjax.experiments.training import check_same_chips, train
 from sarjax.experiments.workdir import claimed, default_workdir, write_json
-from sarjax.reports.provenance import describe_data
+from sarjax.reports.provenance import caveats, describe_data
 from sarjax.reports.report import write_report
 from sarjax.training.placement import use_compilation_cache
 
@@ -29,6 +32,7 @@ def run(config: ConfigDict, workdir: str | Path | None = None, evaluate: bool = 
     """Trains what is left of the budget, and returns the content of metrics.json ({} if not evaluated)."""
     check_ranges(config)
     check_settings(config.evaluation)
+    check_auxiliary(config.auxiliary)
     workdir = Path(workdir or default_workdir(config)).expanduser()
     split = load_split(config.data)
     if config.data.path:  # so that the run can be scored again from any folder
@@ -68,6 +72,11 @@ def _score(model: Model, config: ConfigDict, split: Split, workdir: Path) -> dic
         "simulated": model.task.simulated,
     } | {name: model.about[name] for name in ("version", "commit", "device", "precision", "train_seconds")}
     write_json(workdir / "metrics.json", metrics)
+    note = " ".join(caveats(metrics["data"], config.aids.enabled))
+    if config.method == "scatter3d":
+        write_bodies(model, workdir, note)
+    elif config.phi.enabled:
+        write_dynamics({config.method: workdir}, split.train, workdir / "figures", note)
     write_report(workdir, config, split, metrics, model.render)
     log.info("Wrote %s and %s.", workdir / "metrics.json", workdir / "report.html")
     return metrics

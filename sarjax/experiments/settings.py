@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import logging
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
+
+log = logging.getLogger(__name__)
 
 # These leave the trained weights as they are, so a run may be resumed or scored again with other values.
 SCORING_FIELDS = (
@@ -20,7 +23,19 @@ SCORING_FIELDS = (
     "auxiliary.recognition.",
     "auxiliary.xfake.",
 )
-RESUMABLE_FIELDS = (*SCORING_FIELDS, "name", "train.kimg", "train.checkpoint")
+_RESUMABLE = ("name", "train.kimg")
+
+# The sections that belong to some methods only. A method that is not listed is taken to read them all.
+_OWN_SECTIONS = {
+    "ascgan": {"stylegan2", "ascgan"},
+    "stylegan2": {"stylegan2", "ascgan"},
+    "dcgan": {"dcgan"},
+    "acgan": {"dcgan", "acgan"},
+    "phigan": {"dcgan", "acgan"},
+    "cvaegan": {"dcgan", "acgan", "cvaegan"},
+    "cae": {"dcgan", "cae"},
+    "scatter3d": {"scatter3d"},
+}
 
 _POSITIVE = (
     ".kimg",
@@ -94,22 +109,39 @@ def _parsed_tuple(text: str) -> tuple:
     return value if isinstance(value, tuple) else (value,)
 
 
+def training_fields(config: ConfigDict) -> dict[str, Any]:
+    """The fields that shape the weights. Tuning one method must not void the results of another."""
+    fields, sections = flatten(config), set().union(*_OWN_SECTIONS.values())
+    unread = sections - _OWN_SECTIONS.get(config.method, sections)
+    unread |= {
+        field.removesuffix(".enabled")
+        for field, on in fields.items()
+        if field.endswith(".enabled") and not on
+    }
+    if not config.ascgan.target:
+        unread.add("auxiliary.extractor")
+    ignored = (*SCORING_FIELDS, "train.checkpoint", *(f"{section}." for section in unread))
+    return {field: value for field, value in fields.items() if not field.startswith(ignored)}
+
+
 def differences(old: ConfigDict, new: ConfigDict) -> list[str]:
     """The changes that would make a resumed run another run, in words."""
     before, after = flatten(old), flatten(new)
     return [
-        f"{field} was {before[field]!r} and is now {value!r}"
-        for field, value in after.items()
-        if before.get(field, value) != value and not field.startswith(RESUMABLE_FIELDS)
+        f"{field} was {before[field]!r} and is now {after[field]!r}"
+        for field in training_fields(old) | training_fields(new)
+        if field in before and field in after and before[field] != after[field] and field not in _RESUMABLE
     ]
 
 
 def check_ranges(config: ConfigDict) -> None:
     """Refuses the values that would otherwise fail deep inside training, or train nothing."""
     for field, value in flatten(config).items():
-        if field.endswith(_POSITIVE) and value <= 0:
+        if value is not None and field.endswith(_POSITIVE) and value <= 0:
             raise InputError(f"{field} must be above 0, not {value}")
         if isinstance(value, int | float) and value < 0 and not field.endswith(("_deg", "_db")):
             raise InputError(f"{field} cannot be negative")
+    if config.aids.enabled and config.aids.warm_start_kimg >= config.train.kimg:
+        log.warning("The whole budget goes to the warm start: lower aids.warm_start_kimg to train the GAN.")
     if config.seed >= 2**32:
         raise InputError("seed must be below 2³²")

@@ -100,6 +100,8 @@ class Sweep:
     def _run(self, row: Row, protocol: str, number: int) -> Run:
         spec = f"{protocol}:method={row.method},scale={self.request.scale}"
         overrides = self._overrides(protocol) | dict(row.switches)
+        if row.method == "scatter3d":  # a common budget is for the adversarial methods
+            overrides = {field: value for field, value in overrides.items() if not field.startswith("train.")}
         config = self.load_config(spec, overrides)
         overrides["seed"] = config.seed = config.seed + number
         check_ranges(config)

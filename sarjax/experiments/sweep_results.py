@@ -10,39 +10,13 @@ from typing import Any, NamedTuple
 from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
-from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, flatten, from_json
+from sarjax.experiments.settings import apply_overrides, from_json, training_fields
 from sarjax.experiments.workdir import write_json
 from sarjax.reports.sheet import SHEET_NAME
 from sarjax.storage import replacing
 
-# The sections that belong to some methods only. A method that is not listed is taken to read them all.
-_OWN_SECTIONS = {
-    "ascgan": {"train", "stylegan2", "ascgan"},
-    "stylegan2": {"train", "stylegan2", "ascgan"},
-    "dcgan": {"train", "dcgan"},
-    "acgan": {"train", "dcgan", "acgan"},
-    "phigan": {"train", "dcgan", "acgan"},
-    "cvaegan": {"train", "dcgan", "acgan", "cvaegan"},
-    "cae": {"train", "dcgan", "cae"},
-    "scatter3d": {"scatter3d"},
-}
 _PATH_FIELDS = ("data.path", "data.azimuth_list", "evaluation.inception_weights")
 _FOLDERS = re.compile(r"(?<![\w:/])(?:~|\.\.?)?/(?:[^/\s]+/)+")
-
-
-def training_fields(config: ConfigDict) -> dict[str, Any]:
-    """The fields that shape the weights. Tuning one method must not void the results of another."""
-    fields, sections = flatten(config), set().union(*_OWN_SECTIONS.values())
-    unread = sections - _OWN_SECTIONS.get(config.method, sections)
-    unread |= {
-        field.removesuffix(".enabled")
-        for field, on in fields.items()
-        if field.endswith(".enabled") and not on
-    }
-    if not config.ascgan.target:
-        unread.add("auxiliary.extractor")
-    ignored = (*SCORING_FIELDS, "train.checkpoint", *(f"{section}." for section in unread))
-    return {field: value for field, value in fields.items() if not field.startswith(ignored)}
 
 
 def config_hash(config: ConfigDict) -> str:

@@ -52,7 +52,7 @@ class Trainer:
         self.method, self.mesh = method, mesh
         self.phases = tuple(method.phases())
         self.check_every = 1 if jax.default_backend() == "cpu" else CHECK_EVERY
-        self.data, self._seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
+        self.data, self.seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
         self.compiled = {
             phase.name: jax.jit(
                 functools.partial(self._update, phase),
@@ -67,14 +67,14 @@ class Trainer:
         )
 
     def init(self, frozen: Trees) -> State:
-        return self._init(self._seed, self.data, jax.tree.map(self._replicate, frozen))
+        return self._init(self.seed, self.data, jax.tree.map(self._replicate, frozen))
 
     def abstract_state(self, frozen: Trees) -> State:
         """The shapes and shardings of `init`, to restore a checkpoint into."""
-        return self._init.eval_shape(self._seed, self.data, frozen)
+        return self._init.eval_shape(self.seed, self.data, frozen)
 
     def lower(self, phase: Phase, state: State) -> jax.stages.Lowered:
-        return self.compiled[phase.name].lower(state, self.data, self._seed, 0)
+        return self.compiled[phase.name].lower(state, self.data, self.seed, 0)
 
     def compile(self, state: State) -> None:
         """Compiles the phases side by side, since XLA does most of that work on one core."""
@@ -86,7 +86,7 @@ class Trainer:
         scalars: Scalars = {}
         for phase in self.phases:
             if phase.runs_on(number):
-                state, logs = self.compiled[phase.name](state, self.data, self._seed, number)
+                state, logs = self.compiled[phase.name](state, self.data, self.seed, number)
                 scalars |= logs
         return state, scalars
 

@@ -1,0 +1,29 @@
+# Sourced by the other launchers. Makes .venv on first use, and again whenever the dependencies change.
+#   PYTHON          the interpreter to build it with (default: python3)
+#   SARJAX_EXTRAS   extras to install, such as cuda12 (default: the CUDA build that the NVIDIA driver supports)
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+python=$root/.venv/bin/python
+
+cuda_extra() {
+  command -v nvidia-smi >/dev/null || return 0
+  local driver
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || return 0
+  if ((${driver%%.*} >= 580)); then echo cuda13; else echo cuda12; fi
+}
+
+install() {
+  local extras stamp
+  extras=$(echo "$@" "${SARJAX_EXTRAS-$(cuda_extra)}" | xargs | tr ' ' ,)
+  stamp=$root/.venv/installed-$({ echo "$root $extras" && cat "$root"/{pyproject.toml,constraints.txt}; } | cksum | tr ' ' -)
+  [[ -e $stamp ]] && return
+  if ! "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    echo "sarjax needs Python 3.11 or later: set PYTHON to such an interpreter" >&2
+    exit 1
+  fi
+  echo "Installing sarjax into $root/.venv" >&2
+  [[ -x $python ]] || "${PYTHON:-python3}" -m venv "$root/.venv"
+  "$python" -m pip install --quiet --disable-pip-version-check --constraint "$root/constraints.txt" \
+    --editable "$root${extras:+[$extras]}" >&2
+  touch "$stamp"
+}

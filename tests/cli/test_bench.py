@@ -1,0 +1,26 @@
+import json
+
+from sarjax.cli import main
+from sarjax.configs.presets import METHODS
+from sarjax.experiments.bench_features import bench_metrics, bench_readers
+from sarjax.experiments.bench_step import bench_chips
+
+
+def test_every_method_has_a_case(capsys):
+    assert main(["bench", "--list"]) == 0
+    assert {"stylegan2-small", *(f"step-{method}" for method in METHODS)} <= set(
+        capsys.readouterr().out.split()
+    )
+    assert main(["bench", "--case=nothing"]) == 2
+
+
+def test_a_step_case_prints_json(capsys):
+    assert main(["bench", "--case=step-scatter3d", "--json", "--config.scatter3d.pairs=8"]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert all(figures[key] > 0 for key in ("seconds_per_kimg", "gflops", "matmul_gflops"))
+
+
+def test_readers_and_metrics_are_each_timed():
+    chips = bench_chips(6, 2, 64)
+    assert {"phoenix_seconds", "png_command_seconds"} <= set(bench_readers(chips))
+    assert {"ssim_seconds", "kid_seconds"} <= set(bench_metrics(chips))

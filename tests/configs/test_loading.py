@@ -1,0 +1,54 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from sarjax.configs import presets
+from sarjax.configs.data import PROTOCOLS
+from sarjax.configs.loading import load_config, parse_overrides
+from sarjax.configs.scales import SCALES
+from sarjax.experiments.settings import check_ranges, from_json
+from sarjax.methods.registry import METHODS
+
+FILES = sorted((Path(__file__).parents[2] / "configs").glob("*.py"))
+
+
+def test_each_protocol_has_a_file_that_equals_its_built_in_config():
+    assert {path.stem for path in FILES} == set(PROTOCOLS)
+    for path in FILES:
+        assert load_config(f"{path}:scale=cpu").to_dict() == load_config(f"{path.stem}:scale=cpu").to_dict()
+
+
+def test_the_default_is_the_main_paper():
+    config = load_config("holdout")
+    train, ascgan = config.train, config.ascgan
+    assert (train.kimg, train.batch_size, train.learning_rate, train.betas) == (1500, 32, 2e-3, (0, 0.99))
+    assert (ascgan.centres, ascgan.stages, ascgan.target_weight, ascgan.background_weight) == (16, 4, 1, 0.1)
+    assert ascgan.structure and ascgan.target and ascgan.background and not config.aids.enabled
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_adversarial_methods_share_a_budget_and_every_config_survives_json(scale):
+    assert set(presets.METHODS) == set(METHODS)
+    configs = [load_config(f"holdout:method={method},scale={scale}") for method in METHODS]
+    for config in configs:
+        check_ranges(config)
+        assert from_json(json.loads(json.dumps(config.to_dict()))).to_dict() == config.to_dict()
+    adversarial = [config for config in configs if config.method != "scatter3d"]
+    assert len({(c.train.kimg, c.train.batch_size, str(c.aids)) for c in adversarial}) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "value"),
+    [
+        (["--config.data.classes=2S1,T62"], ("2S1", "T62")),
+        (["--config.data.classes=('2S1', 'T62')"], ("2S1", "T62")),
+        (["--config.data.classes", "T62"], ("T62",)),
+        (["--config.data.holdout_deg=200,255"], (200, 255)),
+        (["--config.data.test_depression_deg=17"], 17.0),
+        (["--config.ascgan.target=False"], False),
+    ],
+)
+def test_overrides_take_the_type_of_their_field(arguments, value):
+    overrides = parse_overrides(arguments)
+    assert load_config("holdout", overrides)[next(iter(overrides))] == value

@@ -1,0 +1,139 @@
+"""StyleGAN2 and the main paper's E, T and B."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from sarjax.configs.loading import load_config
+from sarjax.experiments.bench_step import bench_chips
+from sarjax.methods.aids import wrong_views
+from sarjax.methods.contract import Condition, Step, Task
+from sarjax.methods.registry import build_method
+from sarjax.models.extractor import ASCExtractor
+from sarjax.physics.angles import circular_distance
+from sarjax.physics.regions import target_mask
+from sarjax.training.loop import Trainer
+from sarjax.training.placement import describe_task, local_mesh, training_set
+
+KEY = jax.random.key(0)
+
+
+def filled(shapes):
+    rng = np.random.default_rng(0)
+    return jax.tree.map(lambda leaf: rng.normal(size=leaf.shape).astype(leaf.dtype), shapes)
+
+
+FROZEN = {"extractor": filled(jax.eval_shape(ASCExtractor().init, KEY, np.zeros((1, 16, 16, 1)))["params"])}
+
+
+def build(spec="holdout:scale=smoke", size=32, **overrides):
+    chips = bench_chips(5, 5, size)
+    names = tuple(chips.classes.tolist())
+    config = load_config(spec, {"aids.enabled": False} | overrides)
+    return build_method(config, describe_task(chips, names)), jax.tree.map(
+        jnp.asarray, training_set(chips, names)
+    )
+
+
+def count(tree):
+    return sum(leaf.size for leaf in jax.tree.leaves(tree))
+
+
+@pytest.fixture(scope="module")
+def full():
+    method, data = build()
+    trainer = Trainer(method, data, 0, local_mesh())
+    return trainer, jax.device_get(trainer.init(FROZEN)), Step(0, data, data, KEY)
+
+
+@pytest.mark.parametrize(("e", "t", "b"), np.eye(3, dtype=bool).tolist())
+def test_each_switch_adds_its_own_part_and_no_other(e, t, b):
+    method, data = build(**{"ascgan.structure": e, "ascgan.target": t, "ascgan.background": b})
+    variables = jax.eval_shape(method.init, KEY, data, FROZEN)
+    terms = jax.eval_shape(method.generator_loss, variables, Step(0, data, data, KEY)).terms
+    layers = variables.params["generator"]["synthesis"]["params"]
+    assert ("prior" in layers, "target" in terms, "background" in terms) == (e, t, b)
+    assert ("target" in variables.params["discriminator"], method.needs == ("extractor",)) == (t, t)
+
+
+def test_t_acts_on_the_target_alone_and_b_on_the_background_alone(full):
+    trainer, state, step = full
+
+    def terms(fake):
+        played = trainer.method.play(state.variables, step, fake)
+        return {
+            name: value
+            for part in trainer.method.parts
+            for name, value in part.generator_terms(played).terms.items()
+        }
+
+    gradients = jax.jit(jax.jacrev(terms))(step.batch.images[::-1] / 2)
+    moved = {name: np.any(gradient != 0, axis=(0, 3)) for name, gradient in gradients.items()}
+    np.testing.assert_array_equal(moved["target"], target_mask(32, 32))
+    np.testing.assert_array_equal(moved["background"], ~target_mask(32, 32))
+
+
+def test_a_step_moves_the_prior_and_the_injection_and_leaves_the_extractor(full):
+    trainer, before, _ = full
+    after, _ = trainer.step(jax.device_put(before), 1)
+    moved = jax.tree.map(lambda a, b: bool(np.any(a != b)), before.variables, jax.device_get(after.variables))
+    layers = moved.params["generator"]["synthesis"]["params"]
+    assert jax.tree.all([layers[name] for name in ("prior", "inject4", "inject8", "inject16")])
+    blocks = moved.params["discriminator"]["target"]["params"]
+    assert jax.tree.all([blocks[name]["injection"] for name in ("block16", "block8")])
+    assert not any(jax.tree.leaves(moved.frozen))
+
+
+def test_the_extractor_shapes_the_target_discriminator(full):
+    trainer, state, step = full
+    (target,) = (part for part in trainer.method.parts if part.name == "target")
+    logits = jax.jit(lambda variables: target.logits(trainer.method, variables, step.batch.images, KEY))
+    other = state.variables._replace(frozen=jax.tree.map(np.negative, FROZEN))
+    assert np.abs(logits(state.variables) - logits(other)).min() > 1e-4
+
+
+def test_ada_follows_the_real_logits_up_to_its_cap(full):
+    trainer, state, step = full
+    (ada,) = (part for part in trainer.method.parts if part.name == "ada")
+
+    @jax.jit
+    def updated(stats, logit):
+        played = trainer.method.play(state.variables, step, step.batch.images)
+        played = played._replace(
+            variables=state.variables._replace(stats=stats), real_logits=jnp.full(4, logit)
+        )
+        return ada.discriminator_terms(played).stats
+
+    stats, history = {"ada": state.variables.stats["ada"]}, []
+    for logit in [1.0] * 400 + [-1.0] * 400:
+        stats = updated(stats, logit)
+        history.append(float(stats["ada"]["p"]))
+    assert history[:4] == pytest.approx([0, 0, 0, 4 * 4 / 1000])
+    assert (max(history), history[399], history[-1]) == pytest.approx((0.8, 0.8, 0))
+
+
+def test_mismatched_views_are_all_wrong():
+    views = Condition(jnp.arange(200) % 3, jnp.linspace(0, 360, 200), jnp.zeros(200))
+    wrong = wrong_views(views, Task(("a", "b", "c"), 32, 200, 15.0), KEY)
+    turned = circular_distance(wrong.azimuth_deg, views.azimuth_deg) >= 14.99
+    assert ((wrong.label != views.label) != turned).all()
+    assert 60 < turned.sum() < 140
+
+
+def test_parameter_counts_equal_nvidias():
+    method, data = build("holdout:method=stylegan2", 128)
+    params = jax.eval_shape(method.init, KEY, data, {}).params
+    assert (count(params["generator"]), count(params["discriminator"])) == (23_210_641, 26_249_600)
+
+
+def test_the_paper_width_networks_take_a_step():
+    method, data = build("holdout", 128, **{"train.batch_size": 2, "train.kimg": 0.004})
+    trainer = Trainer(method, data, 0, local_mesh())
+    state = trainer.init(FROZEN)
+    before = jax.device_get(jax.tree.map(jnp.copy, state.variables.params))
+    (progress,) = trainer.run(state, 1)
+    change = jax.tree.map(np.subtract, jax.device_get(progress.state.variables.params), before)
+    assert all(0 < optax.tree.norm(group) < np.inf for group in change.values())
+    assert progress.scalars["generator/target"] > 0
