@@ -20,7 +20,7 @@ METHODS: dict[str, Callable[[str], Changes]] = {
     "phigan": lambda scale: baseline_training(scale) | {"phi.enabled": True},
     "cvaegan": baseline_training,
     "cae": baseline_training,
-    "scatter3d": lambda scale: {"aids.enabled": False},
+    "scatter3d": lambda scale: {"aids.enabled": False, "train.kimg": None, "train.batch_size": 16},
 }
 
 PROTOCOLS: dict[str, Changes] = {}

@@ -1,4 +1,4 @@
-"""Settings of the physical model. Lengths are in pixels."""
+"""Settings of the physical model, chosen on MSTAR's 17° chips."""
 
 from ml_collections import ConfigDict
 
@@ -7,34 +7,19 @@ def scatter3d_config(scale: str) -> ConfigDict:
     """Every scale but `smoke` fits the same model."""
     smoke = scale == "smoke"
     config = ConfigDict()
-    config.kimg_per_class = 0.2 if smoke else 4.0
-    config.batch_size = 32
-    config.learning_rate = 0.12
-    config.pairs = 48 if smoke else 256
-    config.occluder_pairs = 8 if smoke else 32
-    config.extent = 0.625
-    config.depression_deg = 17.0
-    config.tail = 6.0
-    config.max_width = 3.0
-    config.narrowness = 3.0
-    config.width_spread = 1.5
-    config.sharpness = 8.0
-    config.sharpness_spread = 1.0
-    config.flash_spread = 1.0
-    config.flash_deg = 5.0
-    config.power = 1.0
-    config.power_spread = 3.0
-    config.symmetry = 3.0
-    config.power_skew = 0.3
-    config.prior = 1.0
-    config.wall = 1.0
-    config.shift_spread = 0.7
-    config.glint_spread = 0.2
-    config.occlusion = 1.0
-    config.dropout = 0.1
-    config.steadiness = 0.8
-    config.knee = 4.0
-    config.glint = 1.0
-    config.scintillation = 0.0
-    config.keep_ground = 1.0
+
+    config.kimg_per_class = 0.2 if smoke else 8.0  # the budget, unless train.kimg is given
+    config.learning_rate = 0.25  # Adam's, at the top of the warm-up
+
+    config.pairs = 48 if smoke else 512  # mirrored pairs of scatterers in a class; an even number
+    config.occluder_pairs = 8 if smoke else 32  # and of the Gaussians that hide them and cast the shadow
+    config.extent = 0.625  # the share of the chip's side, in the middle, in which scatterers show
+    config.max_width = 3.0  # pixels: the largest σ of a scatterer
+    config.depression_deg = 17.0  # taken for chips that do not state theirs
+
+    config.prior = 1.5  # the weight of the priors on height, width, strength, lobe and straying
+    config.symmetry = 120.0  # the weight of the prior that twins are alike; 0 frees them
+
+    config.steadiness = 0.85  # the mean share of a bright return that is not speckle; 0 is Rayleigh
+    config.keep_ground = True  # draw the training site's ground (tracks, stones), not only fresh texture
     return config

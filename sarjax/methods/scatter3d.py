@@ -11,6 +11,7 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from ml_collections import ConfigDict
 
+from sarjax.errors import InputError
 from sarjax.methods.contract import (
     Batch,
     Condition,
@@ -28,12 +29,17 @@ from sarjax.methods.contract import (
 from sarjax.models import clutter
 from sarjax.models import scatter3d as model
 from sarjax.physics import aspect, scene, speckle
+from sarjax.physics.geometry import rotate
 from sarjax.physics.regions import centre_crop
 from sarjax.physics.sensor import Sensor
 from sarjax.physics.tone import Tone
 
 WHITE = 0.97  # pixels above this count as clipped: JPEG leaves them a little short of 1
-NUISANCES = ("across", "along", "glint")  # of each chip: its shift, and its target's log power, all doubled
+TAIL = 6.0  # of the likelihood: the lower, the less a pixel far above its mean pulls on the fit
+# What each chip has of its own, by the standard deviation of its prior: half-pixels of shift, and twice the
+# log of the target's power.
+NUISANCES = {"across": 1.4, "along": 1.4, "glint": 0.4}
+DOMINANT = 4.0  # a return this much brighter than the clutter is half as steady as it can be
 HALVING_DEG = 15.0  # this far from any training depression, confidence is halved
 TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
 
@@ -44,9 +50,10 @@ class Scatter3D(GenerativeMethod):
     follows_depression = True
 
     def __init__(self, config: ConfigDict, task: Task) -> None:
+        _check(config.scatter3d, task.image_size)
         self.config, self.task, self.classes = config.scatter3d, task, len(task.class_names)
-        self.batch_size = self.config.batch_size
-        self.steps = math.ceil(1000 * self.config.kimg_per_class * self.classes / self.batch_size)
+        self.batch_size, kimg = config.train.batch_size, config.train.kimg
+        self.steps = math.ceil(1000 * (kimg or self.config.kimg_per_class * self.classes) / self.batch_size)
         self.size, self.side = task.image_size, round(self.config.extent * task.image_size)
         known = math.isfinite(task.depression_deg)
         self.depression_deg = task.depression_deg if known else self.config.depression_deg
@@ -59,9 +66,8 @@ class Scatter3D(GenerativeMethod):
 
         def start(label: Int[Array, ""]) -> model.Body:
             keys = jax.random.split(jax.random.fold_in(key, label), 3)
-            rows = jax.random.choice(
-                keys[0], len(images), (self.config.pairs,), p=(views.label == label) * 1.0
-            )
+            members = (views.label == label) * 1.0
+            rows = jax.random.choice(keys[0], len(images), (self.config.pairs,), p=members)
             intensity = jax.vmap(tone.to_intensity)(centre_crop(images, self.side)[rows], levels[rows])
             points = jax.vmap(model.bright_point)(jax.random.split(keys[1], len(rows)), intensity)
             looks = scene.Look(views.azimuth_deg[rows], views.depression_deg[rows], jnp.zeros_like(points))
@@ -121,55 +127,51 @@ class Scatter3D(GenerativeMethod):
 
     @functools.partial(jax.jit, static_argnums=0)
     def _sweep(self, bodies: model.Body, label: int) -> tuple[scene.Scatterers, Float[Array, "360 k"]]:
-        """A class's scatterers, and their log powers at every whole degree of the usual depression."""
-        body = _body(bodies, label)
+        """A class's scatterers as they lie at a labelled 0°, and their log powers at each whole degree."""
+        body = _row(bodies, label)
 
         def log_powers(azimuth_deg: Array) -> Array:
             look = scene.Look(azimuth_deg, jnp.array(self.depression_deg), jnp.zeros(2))
             return model.log_powers(body, model.aim(body, look), self.config)
 
-        return model.scatterers(body, self.config), jax.lax.map(
-            log_powers, jnp.arange(self.task.azimuth_period_deg)
-        )
+        points = model.scatterers(body, self.config)
+        turned = points.position.at[:, :2].set(rotate(points.position[:, :2], body["heading"]))
+        azimuths = jnp.arange(self.task.azimuth_period_deg)
+        return points._replace(position=turned), jax.lax.map(log_powers, azimuths)
 
     def _complete(self, views: Condition) -> Condition:
         """Folds azimuths into their period, and gives unknown depressions the usual one."""
         azimuths = views.azimuth_deg % self.task.azimuth_period_deg
-        return Condition(views.label, azimuths, jnp.nan_to_num(views.depression_deg, nan=self.depression_deg))
+        depressions = jnp.nan_to_num(views.depression_deg, nan=self.depression_deg)
+        return Condition(views.label, azimuths, jnp.clip(depressions, 1, 89))  # a shadow needs an end
 
     def _views(self, views: Condition) -> aspect.Views:
         return aspect.Views(views.label, views.azimuth_deg, self.classes)
 
     def _render(
-        self,
-        bodies: model.Body,
-        view: Condition,
-        nuisances: Float[Array, " 3"],
-        log_gain: Array | float = 0.0,
+        self, body: model.Body, view: Condition, nuisances: Float[Array, " 3"]
     ) -> tuple[model.Maps, scene.Look]:
-        body = _body(bodies, view.label)
         look = model.aim(body, scene.Look(view.azimuth_deg, view.depression_deg, nuisances[:2] / 2))
-        return model.render(body, look, log_gain + nuisances[2] / 2, self.size, self.side, self.config), look
+        return model.render(body, look, nuisances[2] / 2, self.size, self.side, self.config), look
 
     def _loss(self, variables: Variables, step: Step) -> Outcome:
         params, batch, config = variables.params["scene"], step.batch, self.config
         tone, nuisances = Tone(**variables.stats["survey"]["tone"]), params["nuisances"][batch.index]
 
-        def misfit(pixels: Array, level: Array, view: Condition, nuisances: Array, log_gain: Array) -> Array:
-            maps, _ = self._render(params["bodies"], view, nuisances, log_gain)
-            mean = (maps.target + maps.clutter) * jnp.exp(params["bodies"]["calibration"][view.label] / 10)
+        def misfit(
+            pixels: Array, level: Array, view: Condition, nuisances: Array, key: PRNGKeyArray
+        ) -> Array:
+            body = model.thinned(_row(params["bodies"], view.label), key)
+            maps, _ = self._render(body, view, nuisances)
+            scale = (maps.target + maps.clutter) * jnp.exp(body["calibration"] / 10)
             intensity = tone.to_intensity(jnp.minimum(pixels, WHITE), level)
-            return speckle.negative_log_likelihood(intensity, pixels >= WHITE, mean, config.tail).sum()
+            return speckle.negative_log_likelihood(intensity, pixels >= WHITE, scale, TAIL).sum()
 
-        kept = jax.random.uniform(step.key("dropout"), (len(nuisances), 2 * config.pairs)) >= config.dropout
-        log_gains = jnp.where(kept, -jnp.log1p(-config.dropout), -30.0)
-        levels = variables.stats["levels"][batch.index]
-        misfits = jax.vmap(misfit)(
-            _amplitude(batch), levels, self._complete(batch.condition), nuisances, log_gains
-        )
-        prior = config.prior * jax.vmap(lambda body: model.penalty(body, config))(params["bodies"]).sum()
-        spreads = 2 * jnp.array([config.shift_spread, config.shift_spread, config.glint_spread])
-        wander = jnp.sum((nuisances / spreads) ** 2, 1).mean() / 2
+        levels, views = variables.stats["levels"][batch.index], self._complete(batch.condition)
+        keys = jax.random.split(step.key("thinning"), len(levels))
+        misfits = jax.vmap(misfit)(_amplitude(batch), levels, views, nuisances, keys)
+        prior = jax.vmap(lambda body: model.penalty(body, config))(params["bodies"]).sum()
+        wander = jnp.sum((nuisances / np.array(list(NUISANCES.values()))) ** 2, 1).mean() / 2
         return Outcome({"misfit": misfits.mean(), "prior": prior / self.task.num_chips + wander})
 
     def _blank_site(self) -> Trees:
@@ -186,17 +188,16 @@ class Scatter3D(GenerativeMethod):
 
         def contrast(row: tuple[Array, Array, Condition, Array]) -> Array:
             pixels, level, view, nuisances = row
-            maps, look = self._render(params["bodies"], view, nuisances)
+            maps, look = self._render(_row(params["bodies"], view.label), view, nuisances)
             mean = maps.target + maps.clutter
             shown = (tone.to_intensity(pixels, level) / mean) ** (tone.exponent / 2) / tone.speckle_moment(1)
-            return scene.image_to_ground(
-                jnp.minimum(shown - 1, 3) * maps.lit / (mean + 1 - maps.clutter), look
-            )
+            in_the_open = maps.lit / (1 + maps.target)
+            return scene.image_to_ground(in_the_open * jnp.minimum(shown - 1, 3), look)
 
         rows = _amplitude(step.data), variables.stats["levels"], views, params["nuisances"]
         site: Trees = {"ground": clutter.map_ground(jax.lax.map(contrast, rows), self._views(views))}
         trends = jax.lax.map(lambda x: aspect.trend(x, self._views(views), 0.0, 1.5), params["nuisances"].T)
-        return {"site": site | {name: _body(trends, column) for column, name in enumerate(NUISANCES)}}
+        return {"site": site | {name: _row(trends, column) for column, name in enumerate(NUISANCES)}}
 
     def _draws(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         keys = jax.random.split(key, len(condition.label))
@@ -204,27 +205,20 @@ class Scatter3D(GenerativeMethod):
 
     def _draw(self, weights: Trees, view: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         """One chip, and the layers behind it."""
-        found, site, config = weights["survey"], weights["site"], self.config
+        found, site = weights["survey"], weights["site"]
         at, tone = (view.label, aspect.azimuth_bin(view.azimuth_deg)), Tone(**found["tone"])
         nuisances = jnp.stack([site[name]["mean"][at] for name in NUISANCES])
-        glint = config.glint * site["glint"]["spread"] / 2 * jax.random.normal(named_key(key, "glint"))
-        glint += (
-            config.scintillation * jax.random.normal(named_key(key, "scint"), (2 * config.pairs,))
-            - config.scintillation**2 / 2
-        )
-        maps, look = self._render(weights["bodies"], view, nuisances, glint)
-        known = config.keep_ground * scene.ground_to_image(
-            clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look
-        )
-        ground = maps.clutter * clutter.reflectivity(known, found, at, named_key(key, "texture"))
-        steady = config.steadiness * maps.target**2 / (maps.target + config.knee)
-        field = speckle.draw_rician(
-            named_key(key, "speckle"), speckle.Grain(**found["grain"]), steady, ground + maps.target - steady
-        )
+        glint = site["glint"]["spread"] * jax.random.normal(named_key(key, "glint"))
+        maps, look = self._render(_row(weights["bodies"], view.label), view, nuisances.at[2].add(glint))
+        known = scene.ground_to_image(clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look)
+        ground = clutter.reflectivity(self.config.keep_ground * known, found, at, named_key(key, "texture"))
+        steady = self._steady(maps.target, named_key(key, "steadiness"))
+        diffuse = maps.clutter * ground + maps.target - steady
+        grain = speckle.Grain(**found["grain"])
+        field = speckle.draw_rician(named_key(key, "speckle"), grain, steady, diffuse)
         intensity = field.real**2 + field.imag**2
-        level = clutter.expose(
-            centre_crop(intensity[None], self.side)[0], found, at, named_key(key, "exposure")
-        )
+        middle = centre_crop(intensity[None], self.side)[0]
+        level = clutter.expose(middle, found, at, named_key(key, "exposure"))
         mean = tone.speckle_moment(1) ** (2 / tone.exponent) * (maps.target + maps.clutter)
         target = maps.target > TARGET_THRESHOLD
         return {
@@ -235,10 +229,31 @@ class Scatter3D(GenerativeMethod):
             "shadow_mask": (maps.lit < 0.5) & ~target,
         }
 
+    def _steady(self, target: Float[Array, "h w"], key: PRNGKeyArray) -> Float[Array, "h w"]:
+        """The part of the target's intensity that is not speckle. Its share differs from chip to chip."""
+        mean = self.config.steadiness
+        share = 1 - jax.random.uniform(key) ** (mean / (1 - mean))
+        return target * (share * target / (target + DOMINANT))
+
+
+def _check(config: ConfigDict, size: int) -> None:
+    rules = {
+        "kimg_per_class": (config.kimg_per_class > 0, "above 0"),
+        "pairs": (config.pairs > 0 and config.pairs % 2 == 0, "even and above 0"),
+        "occluder_pairs": (0 < config.occluder_pairs <= config.pairs, "from 1 to scatter3d.pairs"),
+        "extent": (1 / size <= config.extent <= 1, "from one pixel's share to 1"),
+        "max_width": (config.max_width > model.MIN_WIDTH, f"above {model.MIN_WIDTH}"),
+        "depression_deg": (0 < config.depression_deg < 90, "between 0 and 90"),
+        "steadiness": (0 <= config.steadiness < 1, "at least 0 and below 1"),
+    }
+    for name, (kept, rule) in rules.items():
+        if not kept:
+            raise InputError(f"scatter3d.{name} must be {rule}, not {getattr(config, name)}")
+
 
 def _amplitude(batch: Batch) -> Float[Array, "n h w"]:
     return (batch.images[..., 0] + 1) / 2
 
 
-def _body(bodies: model.Body, label: Int[Array, ""] | int) -> model.Body:
-    return jax.tree.map(lambda column: column[label], bodies)
+def _row(columns: Trees, row: Int[Array, ""] | int) -> Trees:
+    return jax.tree.map(lambda column: column[row], columns)

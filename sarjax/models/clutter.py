@@ -46,8 +46,8 @@ def expose(
 ) -> Float[Array, ""]:
     """A clutter level for this target, at a (class, azimuth bin).
 
-    Calibrated chips have a steady level; chips scaled one by one have steady highlights. This draws a wish for
-    each, and meets the two in proportion to how steady each was in training, by Gauss-Newton steps.
+    Calibrated chips have a steady level; chips scaled one by one have steady highlights. This draws a value
+    for each, and meets the two in proportion to how steady each was in training, by Gauss-Newton steps.
     """
     tone, (level, highlights) = Tone(**found["tone"]), (found[name] for name in ("level", "highlights"))
     noise = jax.random.normal(key, (2,))
@@ -66,7 +66,7 @@ def expose(
 def map_ground(contrast: Float[Array, "n h w"], views: aspect.Views) -> Float[Array, "classes sectors h w"]:
     """The part of the clutter's contrast that stays on the ground as the radar moves round.
 
-    It is scaled by how well the other views predict each one, so it vanishes if every chip has its own ground.
+    It is scaled by how well the other views predict each one, so it is zero if no two chips share ground.
     """
     bins = aspect.azimuth_bin(views.azimuth_deg)
     smoothers = jax.lax.map(lambda counts: aspect.smoother(counts, 0.0, _GROUND_NOISE), views.sums())
@@ -91,7 +91,7 @@ def ground_at(
 def reflectivity(
     known: Float[Array, "h w"], found: Survey, at: tuple[Array, Array], key: PRNGKeyArray
 ) -> Float[Array, "h w"]:
-    """The ground's mean intensity: its `known` contrast, and as much fresh texture as real chips have left."""
+    """The ground's mean intensity: its `known` contrast, topped up with fresh texture to that of real chips."""
     exponent, variance = found["tone"]["exponent"], jnp.maximum(found["texture"]["mean"][at], 0)
     known = known / exponent
     fresh = jnp.sqrt(jnp.maximum(variance - jnp.mean(known**2), 0))

@@ -21,6 +21,21 @@ Pairs = dict[str, Float[Array, "2 p"]]  # by field: the shared value, then half 
 MIN_WIDTH = 0.6  # pixels: σ of a point's intensity, in a chip sampled a little finer than its resolution
 _STEP = 2.0  # pixels in a unit of stored position
 _TURN_DEG = 30.0  # degrees in a unit of stored facing
+_FLASH_DEG = 5.0  # the half-width of the flash of a side that is square to the radar
+_PARTED = 0.3  # the difference between twins at which a further one costs half as much
+_POWER_SKEW = 0.3  # twins differ in power more readily than in anything else
+
+# The mean and standard deviation of each stored field that has a Gaussian prior.
+_PRIORS = {
+    "scatterers": {
+        "z": (2.0, 2.0),
+        "width": (-3.0, 1.5),
+        "power": (0.5, 3.0),
+        "sharpness": (3.6, 2.0),  # lobes about 55° wide at half power
+        "flash": (0.0, 1.0),
+    },
+    "occluders": {"z": (2.0, 2.0), "width": (-1.0, 2.0), "height": (-2.0, 2.0), "opacity": (-3.0, 3.0)},
+}
 
 
 class Maps(NamedTuple):
@@ -66,11 +81,13 @@ def log_powers(body: Body, look: Look, config: ConfigDict) -> Float[Array, " k"]
     """Each scatterer's log peak intensity, less what the body hides of it."""
     points = scatterers(body, config)
     hidden = scene.point_depth(points.position, occluders(body, config), look)
-    return scene.log_powers(points, look.azimuth_deg, config.flash_deg) - config.occlusion * hidden
+    return scene.log_powers(points, look.azimuth_deg, _FLASH_DEG) - hidden
 
 
-def render(body: Body, look: Look, log_gain: Array, size: int, side: int, config: ConfigDict) -> Maps:
-    """The view in a chip of `size`, with scatterers in its central `side`. `log_gain` is one, or one each."""
+def render(
+    body: Body, look: Look, log_gain: Float[Array, ""], size: int, side: int, config: ConfigDict
+) -> Maps:
+    """The view in a chip of `size`, with scatterers in its central `side`."""
     grid, start = scene.pixel_grid(size), (size - side) // 2
     log_power = log_powers(body, look, config) + log_gain
     echo = scene.echo(scatterers(body, config), log_power, look, grid[start : start + side])
@@ -79,18 +96,14 @@ def render(body: Body, look: Look, log_gain: Array, size: int, side: int, config
     return Maps(scene.sidelobes(echo, jnp.exp(body["sidelobes"]), grid), floor + (1 - floor) * lit, lit)
 
 
-def _priors(config: ConfigDict) -> dict[str, dict[str, tuple[Any, float]]]:
-    """The mean and standard deviation of the stored fields that have a Gaussian prior."""
-    return {
-        "scatterers": {
-            "z": (2.0, 2.0),
-            "width": (-config.narrowness, config.width_spread),
-            "power": (config.power, config.power_spread),
-            "sharpness": (2 * jnp.log(config.sharpness), 2 * config.sharpness_spread),
-            "flash": (0.0, config.flash_spread),
-        },
-        "occluders": {"z": (2.0, 2.0), "width": (-1.0, 2.0), "height": (-2.0, 2.0), "opacity": (-3.0, 3.0)},
-    }
+def thinned(body: Body, key: PRNGKeyArray) -> Body:
+    """A random half of the pairs of scatterers, at twice the power.
+
+    No scatterer can then count on another, so none fits one chip's speckle. It also halves the work.
+    """
+    first = jax.random.bernoulli(key, shape=(body["scatterers"]["x"].shape[1] // 2,))
+    kept = {name: jnp.where(first, *jnp.split(pairs, 2, 1)) for name, pairs in body["scatterers"].items()}
+    return body | {"scatterers": kept | {"power": kept["power"].at[0].add(jnp.log(2))}}
 
 
 def _straying(pairs: Pairs, cloud: Pairs) -> Float[Array, ""]:
@@ -102,24 +115,22 @@ def _straying(pairs: Pairs, cloud: Pairs) -> Float[Array, ""]:
     return jnp.sum((radius_squared / 4) ** 2)
 
 
-def _asymmetry(pairs: Pairs, config: ConfigDict) -> Float[Array, ""]:
-    """A group lasso on the twins' differences."""
-    squares = sum(
-        (config.power_skew if name == "power" else 1) * skew**2 for name, (_, skew) in pairs.items()
-    )
-    return jnp.sum(jnp.sqrt(squares + 0.01))
+def _asymmetry(pairs: Pairs) -> Float[Array, ""]:
+    """Each pair's difference, all fields together: steep near zero, and flatter once twins have parted."""
+    squares = sum((_POWER_SKEW if name == "power" else 1) * skew**2 for name, (_, skew) in pairs.items())
+    return jnp.sum(_PARTED * jnp.log1p(jnp.sqrt(squares + 0.01) / _PARTED))
 
 
 def penalty(body: Body, config: ConfigDict) -> Float[Array, ""]:
     """The negative log prior."""
     total = jnp.zeros(())
-    for part, priors in _priors(config).items():
-        total += sum(
-            jnp.sum(((body[part][name][0] - mean) / sd) ** 2) / 2 for name, (mean, sd) in priors.items()
+    for part, priors in _PRIORS.items():
+        pairs = body[part]
+        gaussian = sum(
+            jnp.sum(((pairs[name][0] - mean) / sd) ** 2) / 2 for name, (mean, sd) in priors.items()
         )
-        total += config.wall * _straying(body[part], body["scatterers"]) + config.symmetry * _asymmetry(
-            body[part], config
-        )
+        total += config.prior * (gaussian + _straying(pairs, body["scatterers"]))
+        total += config.symmetry * _asymmetry(pairs)
     return total
 
 
@@ -146,9 +157,9 @@ def initial_body(key: PRNGKeyArray, points: Float[Array, "p 2"], looks: Look, co
         "origin": jnp.zeros(2),
         "floor": jnp.array(-2.0),  # the logit of the receiver's noise, over the clutter
         "sidelobes": jnp.full(2, -8.0),
-        "calibration": jnp.zeros(()),  # of the likelihood's scale, which is not quite its mean
+        "calibration": jnp.array(-1.3),  # of the likelihood's scale, which is not quite its mean
     }
     for part, start in starts.items():
-        means = {name: jnp.full(len(start["x"]), mean) for name, (mean, _) in _priors(config)[part].items()}
+        means = {name: jnp.full(len(start["x"]), mean) for name, (mean, _) in _PRIORS[part].items()}
         body[part] = {name: jnp.stack([value, 0 * value]) for name, value in (means | start).items()}
     return body

@@ -24,13 +24,12 @@ class Grain(NamedTuple):
 
 
 def negative_log_likelihood(
-    intensity: Float[Array, "*n"], clipped: Bool[Array, "*n"], mean: Float[Array, "*n"], tail: float
+    intensity: Float[Array, "*n"], clipped: Bool[Array, "*n"], scale: Float[Array, "*n"], tail: float
 ) -> Float[Array, "*n"]:
-    """Exponential speckle about a mean that is itself uncertain (inverse gamma, of shape `tail`).
+    """Exponential speckle whose mean is itself uncertain: inverse gamma of shape `tail`, near `scale`.
 
     Where a pixel is clipped, all that is known is that the intensity was at least this.
     """
-    scale = mean * (1 - 0.75 / tail)  # so that the mean amplitude is that of pure speckle
     excess = jnp.log1p(intensity / (tail * scale))
     return tail * excess + jnp.where(clipped, 0, excess + jnp.log(scale))
 
@@ -71,9 +70,8 @@ def open_ground(size: int) -> Bool[np.ndarray, "size size"]:
 
 def _contrast(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, "n h w"]:
     """A^λ over its mean, less 1, on open ground, and 0 elsewhere."""
-    ground = open_ground(images.shape[1])
-    mean = jnp.mean(images, (1, 2), where=ground, keepdims=True)
-    return ground * (1 - tone.black) * (images - mean) / (mean + 1e-6)
+    ground, shown = open_ground(images.shape[1]), tone.unstretch(images)
+    return ground * (shown / jnp.mean(shown, (1, 2), where=ground, keepdims=True) - 1)
 
 
 def _speckle_variance(tone: Tone) -> Float[Array, ""]:

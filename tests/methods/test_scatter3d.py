@@ -1,0 +1,148 @@
+"""One small fit, to a target that is not symmetric, with a sector held out."""
+
+import csv
+import dataclasses
+
+import jax
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from sarjax.configs.loading import load_config
+from sarjax.data.simulation import SENSOR, shadow, simulate_chips
+from sarjax.data.vehicles import Vehicle
+from sarjax.errors import InputError
+from sarjax.experiments import bodies
+from sarjax.experiments.model import Model
+from sarjax.methods.scatter3d import Scatter3D
+from sarjax.physics.enl import enl
+from sarjax.training.loop import fit
+from sarjax.training.placement import describe_task, training_set
+
+SIZE, DEPRESSION = 48, 30.0
+PLANTED = np.array([[1.2, 1.8, 0.2], [-0.8, 0.4, 1.7], [0.5, -1.9, 1.3], [-1.4, -1.2, 0.4]])
+TARGET = Vehicle(
+    np.array([[[-0.7, 0.7], [-1.0, 1.0], [0, 1.0]]]), PLANTED, np.full(4, 12.0), *np.zeros((4, 4))
+)
+SMALL = {"pairs": 32, "occluder_pairs": 8, "kimg_per_class": 4.0}
+HELD_OUT = np.arange(100.0, 150, 6)
+
+
+def looks(azimuths, depression=DEPRESSION, seed=0):
+    return simulate_chips(["mast"] * len(azimuths), azimuths, depression, seed, SIZE, {"mast": TARGET})
+
+
+def configured(**fields):
+    overrides = {f"scatter3d.{name}": value for name, value in (SMALL | fields).items()}
+    return load_config("custom:method=scatter3d,scale=smoke", overrides | {"train.batch_size": 8})
+
+
+def fitted(chips, config):
+    names = tuple(np.unique(chips.classes))
+    task = describe_task(chips, names)
+    method = Scatter3D(config, task)
+    weights = method.weights(fit(method, training_set(chips, names), 0, "scatter3d"))
+    return Model(method.steps, {"config": config.to_dict(), "task": dataclasses.asdict(task)}, weights)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fitted(looks(np.r_[0:90:8, 160:360:8]), configured())
+
+
+@pytest.fixture(scope="module")
+def layers(model):
+    """Every layer and the chips, for held-out views at the training depression and then at 45°."""
+    views = model.views(["mast"] * 18, np.tile(HELD_OUT, 2), np.repeat([DEPRESSION, 45], 9))
+
+    @jax.jit
+    def draw(weights, key):
+        chips = (model.method.sample(weights, views, key)[..., 0] + 1) / 2
+        return model.method.layers(weights, views, key) | {"chips": chips}
+
+    return jax.device_get(draw(model.weights, jax.random.key(0)))
+
+
+def likeness(a, b):
+    a, b = (ndimage.gaussian_filter(x / x.mean((1, 2), keepdims=True), (0, 1, 1)).ravel() for x in (a, b))
+    return np.corrcoef(a, b)[0, 1]
+
+
+def test_planted_scatterers_are_recovered_and_their_mirror_images_are_not(model):
+    table = bodies.scatterers(model, "mast")
+    found, power = np.c_[table["x_m"], table["y_m"], table["z_m"]], 10 ** (table["power_db"] / 10)
+    assert np.all(np.diff(table["power_db"]) <= 0)
+    near = np.linalg.norm(found[:, None, :2] - PLANTED[:, :2], axis=-1) < 0.4
+    mirrored = np.linalg.norm(found[:, None, :2] - PLANTED[:, :2] * [-1, 1], axis=-1) < 0.4
+    assert np.all(power @ near > 30) and np.all(power @ mirrored < 0.2 * power @ near)
+    errors = (power[:, None] * near).T @ found / (power @ near)[:, None] - PLANTED
+    assert np.abs(errors[:, :2]).max() < 0.15 and np.abs(errors[:, 2]).max() < 0.4
+
+
+def test_held_out_views_show_the_target_and_not_its_mirror_image(layers):
+    chips = layers["chips"][:9]
+    real, mirrored = looks(HELD_OUT, seed=1).images, looks(-HELD_OUT, seed=1).images[..., ::-1]
+    second_look = likeness(looks(HELD_OUT, seed=2).images, real)
+    assert likeness(chips, real) > 0.8 * second_look > likeness(chips, mirrored)
+    assert abs(enl(chips).mean() - enl(real).mean()) < 0.3
+
+
+def test_shadows_follow_the_depression(layers):
+    for masks, depression in zip(np.split(layers["shadow_mask"], 2), (DEPRESSION, 45), strict=True):
+        true = np.array([shadow(TARGET, azimuth, depression, SIZE) for azimuth in HELD_OUT])
+        assert np.sum(masks & true) / np.sum(masks | true) > 0.6
+    assert layers["shadow_mask"][9:].sum() < 0.85 * layers["shadow_mask"][:9].sum()
+
+
+def test_the_layers_are_those_behind_the_chips(layers):
+    assert set(layers) == {"chips", "mean", "complex", "target_mask", "shadow_mask"}
+    np.testing.assert_allclose(np.minimum(abs(layers["complex"]), 1), layers["chips"], atol=0.02)
+    assert layers["mean"].mean() == pytest.approx(layers["chips"].mean(), rel=0.05)
+    assert layers["mean"][:, -4:].std(2).max() < 0.1 * layers["chips"][:, -4:].std()
+    assert not np.any(layers["target_mask"] & layers["shadow_mask"])
+    assert layers["chips"][layers["target_mask"]].mean() > 5 * layers["chips"][layers["shadow_mask"]].mean()
+
+
+def test_confidence_falls_in_the_gap_and_at_another_depression(model):
+    seen, unseen = bodies.confidence(model, "mast", [40, 125])
+    assert 1 > seen > unseen + 0.2 > 0.2
+    assert bodies.confidence(model, "mast", [40, 125], 45)[0] == pytest.approx(seen / 2)
+
+
+def test_tables_and_figures_are_written(model, tmp_path):
+    bodies.write_bodies(model, tmp_path, "Simulated.")
+    rows = list(csv.DictReader((tmp_path / "scatterers.csv").read_text().splitlines()))
+    assert len(rows) == 64 and rows[0]["class"] == "mast"
+    assert float(rows[0]["width_m"]) >= 0.6 * SENSOR.cross_range_spacing_m
+    assert len((tmp_path / "confidence.csv").read_text().splitlines()) == 361
+    assert {path.name for path in (tmp_path / "figures").iterdir()} == {"bodies.png", "confidence.png"}
+
+
+def test_poor_data_give_finite_chips():
+    """No depression, no sensor, no front or back, a class of one black chip, and zero padding."""
+    chips = looks([0.0, 50, 100])
+    images = (
+        np.pad(chips.images[:, 16:31, 16:31], ((0, 0), (8, 8), (8, 8))) * np.float32([1, 1, 0])[:, None, None]
+    )
+    blind = {"depressions_deg": np.full(3, np.nan), "sensor": None, "azimuth_period_deg": 180.0}
+    chips = dataclasses.replace(chips, images=images, classes=np.array(["a", "a", "b"]), **blind)
+    model = fitted(chips, configured(kimg_per_class=0.05))
+    drawn = model.generate(["a", "b"], [30.0])
+    assert np.isfinite(drawn).all() and drawn[0].mean() > drawn[1].mean()
+    np.testing.assert_array_equal(drawn, model.generate(["a", "b"], [210.0]))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("steadiness", 1.5), ("extent", 0.0), ("occluder_pairs", 99), ("kimg_per_class", 0.0)],
+)
+def test_impossible_settings_are_refused(field, value):
+    with pytest.raises(InputError, match=f"scatter3d.{field}"):
+        Scatter3D(configured(**{field: value}), describe_task(looks([0.0]), ("mast",)))
+
+
+def test_the_budget_grows_with_the_classes_unless_it_is_given():
+    config, task = configured(), describe_task(looks([0.0]), ("a", "b", "c"))
+    assert Scatter3D(config, task).steps == 3 * 4000 / 8
+    config.train.kimg = 1.0
+    assert Scatter3D(config, task).steps == 1000 / 8
