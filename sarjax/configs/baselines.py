@@ -51,12 +51,15 @@ def hqs_config(scale: str = "paper") -> ConfigDict:
 def _networks(scale: str) -> ConfigDict:
     """The networks of dcgan, acgan, phigan, cvaegan and cae."""
     generator, discriminator, hidden, _ = WIDTHS[scale]
+    reduced = scale != "paper"
     config = ConfigDict()
     config.latent_size = 64  # of z
+    config.latent_gain = 0.1 if reduced else 1.0  # on z at the generator's input, where it drowns the rest
+    config.condition_gain = 3.0 if reduced else 1.0  # on the class and the angle code there
     config.generator_widths = generator  # coarsest first; each layer doubles the side
     config.discriminator_widths = discriminator  # finest first; also of encoders and classifiers
     config.hidden = hidden  # the layer after the strided ones
-    config.equalised = scale != "paper"  # weights scaled by fan-in; else N(0, 0.02), which needs full widths
+    config.equalised = reduced  # weights scaled by fan-in; else N(0, 0.02), which needs full widths
     return config
 
 

@@ -12,13 +12,14 @@ from ml_collections import ConfigDict
 from sarjax.methods.acgan import ACGAN, label_terms
 from sarjax.methods.addon import Addon, Round, Start
 from sarjax.methods.contract import Batch, Images, Outcome, Task, Tree, Trees, Variables, named_key
+from sarjax.models.bayesian import gaussian_divergence
 
 Rows = Float[Array, "n d"]
 
 
 def kl_divergence(mean: Rows, log_variance: Rows) -> Float[Array, ""]:
     """From N(0, I), in nats for each chip."""
-    return 0.5 * jnp.mean(jnp.sum(jnp.square(mean) + jnp.exp(log_variance) - log_variance - 1, -1))
+    return jnp.mean(jnp.sum(gaussian_divergence(mean, log_variance / 2), -1))
 
 
 def squared_error(a: Array, b: Array) -> Float[Array, ""]:
@@ -66,9 +67,9 @@ class VariationalTerms(Addon):
     def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Start:
         return Start(discriminator=self.classifier.init(key, batch.images))
 
-    def classify(self, variables: Variables, images: Images) -> tuple[list[Rows], Rows]:
+    def classify(self, variables: Variables, images: Images) -> tuple[list[Rows], Tree]:
         """Class logits and angle code, and the features behind them."""
-        outputs, hidden, _ = self.classifier.apply(variables.params["discriminator"][self.name], images)
+        outputs, hidden = self.classifier.apply(variables.params["discriminator"][self.name], images)[:2]
         return jnp.split(outputs, [len(self.task.class_names)], -1), hidden
 
     def generator_terms(self, played: Round) -> Outcome:

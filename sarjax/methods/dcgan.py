@@ -38,7 +38,8 @@ class Convolutional(Backbone):
         return jax.random.normal(named_key(key, "z"), (count, self.sizes.latent_size))
 
     def code(self, z: Float[Array, "n z"], condition: Condition) -> Float[Array, "n d"]:
-        return jnp.concatenate([z, self.encode(condition)], -1)
+        gains = self.sizes.latent_gain, self.sizes.condition_gain
+        return jnp.concatenate([gains[0] * z, gains[1] * self.encode(condition)], -1)
 
     def init_decoder(self, key: PRNGKeyArray, batch: Batch) -> Tree:
         code = self.code(self.latents(len(batch.index), key), batch.condition)
@@ -79,4 +80,8 @@ class DCGAN(Convolutional):
     def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> Verdict:
         params: Tree = variables.params["discriminator"][self.name]
         maps: Tree = self.pyramid.apply(params["pyramid"], images)
-        return Verdict(lambda views: self.head.apply(params["head"], maps[-1], self.encode(views)), maps)
+
+        def score(views: Condition) -> Tree:
+            return self.head.apply(params["head"], maps[-1], self.encode(views))
+
+        return Verdict(score, maps)

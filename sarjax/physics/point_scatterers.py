@@ -41,7 +41,7 @@ class PointScatterers(NamedTuple):
     @classmethod
     def of(cls, sensor: Sensor, height: int, width: int) -> Self:
         along = band_taper(height, sensor.range_spacing_m, sensor)
-        return cls(jnp.outer(along, band_taper(width, sensor.cross_range_spacing_m, sensor)))
+        return cls(jnp.asarray(along[:, None] * band_taper(width, sensor.cross_range_spacing_m, sensor)))
 
     def image(self, coefficients: Field) -> Field:
         return _filtered((self.window, coefficients))
