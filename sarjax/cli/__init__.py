@@ -5,7 +5,7 @@ Each command is a module here with `add_arguments(parser)` and `run(args)`. Only
 
 import argparse
 import ctypes
-import importlib
+import importlib.util
 import logging
 import platform
 import sys
@@ -51,9 +51,10 @@ def _keep_freed_memory() -> None:
     """Has glibc keep large blocks for reuse. It must come before JAX starts its threads.
 
     On a CPU, XLA allocates a step's scratch memory anew each time. By default glibc hands it back to the
-    kernel, and faulting it in again takes a fifth of the step.
+    kernel, and faulting it in again takes a fifth of the step. With an accelerator's plug-in there is
+    nothing to gain, and the compiler's many threads would queue for the one arena.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] == "glibc" and importlib.util.find_spec("jax_plugins") is None:
         trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
         for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
             ctypes.CDLL(None).mallopt(option, value)

@@ -22,6 +22,7 @@ def stylegan2_config() -> ConfigDict:
     config.channel_base = 16384  # a stage has channel_base / resolution channels,
     config.channel_max = 512  # or this many if that is fewer
     config.latent_size = 512  # of z and w
+    config.latent_gain = 1.0  # of z against the condition, where they enter the mapping network
     config.mapping_layers = 2  # from z to w
     config.projection_layers = 8  # from the condition to the discriminator's projection
     config.mapping_rate = 0.01  # on the learning rate of both
@@ -61,10 +62,9 @@ def aids_config() -> ConfigDict:
     config.enabled = False  # the short-budget aids, which neither paper has
     config.warm_start_kimg = 0.0  # the first part of the budget, in which the generator trains alone
     config.warm_start_rate = 0.02  # Adam's, at the top of its schedule
-    config.scene_pool = 4  # the paired error is taken on the whole chip, pooled by this,
-    config.vehicle_weight = 16.0  # and on the bright pixels, at this weight,
-    config.texture_weight = 4.0  # and on the local strength of the speckle, at this one
-    config.paired_weight = 20.0  # of that error when the adversarial stage starts
-    config.paired_half_life_kimg = 20.0  # over which that weight halves
+    config.centre_weight = 2.0  # in the paired error, of the central half; the whole chip's is 1
+    config.vehicle_weight = 16.0  # and of the bright pixels
+    config.paired_weight = 10.0  # of that error when the adversarial stage starts
+    config.paired_half_life_kimg = 12.0  # over which that weight halves
     config.mismatched_share = 0.5  # of the discriminator's negatives: real chips under a wrong view
     return config

@@ -7,6 +7,7 @@ _REDUCED = {
     "stylegan2.initial_noise": 0.1,
     "stylegan2.projection_layers": 2,
     "stylegan2.mapping_rate": 0.1,
+    "stylegan2.latent_gain": 0.1,
 }
 
 SCALES: dict[str, dict[str, Any]] = {
@@ -26,7 +27,7 @@ SCALES: dict[str, dict[str, Any]] = {
     },
     "cpu": _REDUCED
     | {
-        "train.kimg": 56.0,
+        "train.kimg": 60.0,
         "train.batch_size": 8,
         "train.ema_kimg": 2.0,
         "train.learning_rate": 2.5e-3,
@@ -34,7 +35,7 @@ SCALES: dict[str, dict[str, Any]] = {
         "stylegan2.channel_max": 64,
         "stylegan2.latent_size": 64,
         "ada.kimg": 50.0,
-        "aids.warm_start_kimg": 20.0,
+        "aids.warm_start_kimg": 24.0,
     },
     "smoke": _REDUCED
     | {

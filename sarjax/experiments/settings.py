@@ -42,7 +42,6 @@ _POSITIVE = (
     "half_life_kimg",
     "_size",
     "_every",
-    "_pool",
     "_base",
     "_max",
     "harmonics",

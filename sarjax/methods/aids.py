@@ -16,6 +16,7 @@ from sarjax.methods.addon import Addon, Round
 from sarjax.methods.contract import Condition, Images, Optimizer, Outcome, Phase, Step, Task, Variables
 from sarjax.methods.losses import called_fake
 from sarjax.models.convolution import average_pool
+from sarjax.physics.regions import centre_crop
 
 if TYPE_CHECKING:
     from sarjax.methods.adversarial import Game
@@ -43,12 +44,6 @@ def _bright(images: Images) -> Bool[Array, "n h w 1"]:
     return (cells > 2 * cells.mean((1, 2), keepdims=True)).repeat(4, 1).repeat(4, 2)
 
 
-def _roughness(images: Images) -> Float[Array, "lags n h/8 w/8 1"]:
-    """Each 8×8 cell's mean difference between pixels one and three apart, down and across."""
-    shifted = (jnp.roll(images, lag, axis) for lag in (1, 3) for axis in (1, 2))
-    return jnp.stack([average_pool(jnp.abs(images - other), 8) for other in shifted])
-
-
 class Aids(Addon):
     name = "aids"
 
@@ -60,10 +55,10 @@ class Aids(Addon):
     def paired_error(self, fake: Images, real: Images) -> Float[Array, ""]:
         """Squared error in what two looks at one view share. Pixel by pixel it would iron out the speckle."""
         aids, error = self.config.aids, fake - real
-        scene = jnp.mean(jnp.square(average_pool(error, aids.scene_pool)))
+        scene = jnp.mean(jnp.square(average_pool(error, 8)))
+        centre = jnp.mean(jnp.square(average_pool(centre_crop(error, self.task.image_size // 2), 4)))
         vehicle = jnp.mean(jnp.square(error) * (_bright(fake) | _bright(real)))
-        texture = jnp.mean(jnp.square(_roughness(fake) - _roughness(real)))
-        return scene + aids.vehicle_weight * vehicle + aids.texture_weight * texture
+        return scene + aids.centre_weight * centre + aids.vehicle_weight * vehicle
 
     def warm_start(self, game: "Game") -> Phase:
         def loss(variables: Variables, step: Step) -> Outcome:

@@ -54,7 +54,9 @@ class StyleGAN2(Backbone):
         self.options = options = config.stylegan2
         widths = stage_widths(options, task.image_size)
         centres = config.ascgan.centres if config.ascgan.structure else 0
-        self.mapping = Mapping(options.latent_size, options.mapping_layers, options.mapping_rate)
+        self.mapping = Mapping(
+            options.latent_size, options.mapping_layers, options.mapping_rate, options.latent_gain
+        )
         self.synthesis = Synthesis(widths, options.initial_noise, centres, config.ascgan.stages, self.dtype)
         self.trunk = StyleDiscriminator(widths, widths[0], self.dtype)
         self.projection = Mapping(widths[0], options.projection_layers, options.mapping_rate)

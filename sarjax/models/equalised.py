@@ -46,6 +46,7 @@ class Mapping(nn.Module):
     features: int
     depth: int
     rate: float
+    latent_gain: float = 1.0
 
     @nn.compact
     def __call__(
@@ -53,7 +54,7 @@ class Mapping(nn.Module):
     ) -> Float[Array, "n features"]:
         x = unit_power(Dense(self.features, name="embed")(code))
         if z is not None:
-            x = jnp.concatenate([unit_power(z), x], -1)
+            x = jnp.concatenate([self.latent_gain * unit_power(z), x], -1)
         for _ in range(self.depth):
             x = activate(Dense(self.features, self.rate)(x))
         return x
