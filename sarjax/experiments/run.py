@@ -21,9 +21,10 @@ from sarjax.experiments.model import Model, load
 from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, check_ranges, from_json
 from sarjax.experiments.training import check_same_chips, train
 from sarjax.experiments.workdir import claimed, default_workdir, write_json
+from sarjax.methods.registry import build_method
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.reports.report import write_report
-from sarjax.training.placement import use_compilation_cache
+from sarjax.training.placement import describe_task, use_compilation_cache
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +39,11 @@ def run(config: ConfigDict, workdir: str | Path | None = None, evaluate: bool = 
     if config.data.path:  # so that the run can be scored again from any folder
         config = from_json(config.to_dict())
         config.data.path = str(Path(config.data.path).expanduser().resolve())
+    method = build_method(config, describe_task(split.train, split.class_names))
     use_compilation_cache()
     first_host = jax.process_index() == 0
     with claimed(workdir) if first_host else contextlib.nullcontext():
-        train(config, split, workdir)
+        train(config, split, method, workdir)
         return _score(load(workdir), config, split, workdir) if evaluate and first_host else {}
 
 

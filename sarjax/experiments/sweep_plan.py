@@ -14,7 +14,8 @@ NOMINAL_MINUTES = {"paper": 325.0, "gpu": 3.0, "cpu": 20.0, "smoke": 2.0}
 def training_minutes(sweep: Sweep, run: Run, measured: Mapping[str, Sequence[float]]) -> float:
     if seconds := measured.get(run.config.method):
         return statistics.median(seconds) / 60
-    share = run.config.train.kimg / sweep.load_config(run.spec, {}).train.kimg
+    kimg = run.config.train.kimg  # None for a method that sets its own budget
+    share = kimg / sweep.load_config(run.spec, {}).train.kimg if kimg else 1.0
     return NOMINAL_MINUTES[run.config.scale] * share
 
 

@@ -19,7 +19,6 @@ from sarjax.errors import InputError
 from sarjax.experiments.settings import differences, from_json
 from sarjax.experiments.workdir import RESULTS, write_json
 from sarjax.methods.contract import GenerativeMethod
-from sarjax.methods.registry import build_method
 from sarjax.models.precision import compute_dtype
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.training import session
@@ -32,12 +31,10 @@ from sarjax.training.speed import matmul_rate, remaining_flops
 log = logging.getLogger(__name__)
 
 
-def train(config: ConfigDict, split: Split, workdir: Path) -> None:
+def train(config: ConfigDict, split: Split, method: GenerativeMethod, workdir: Path) -> None:
     task = describe_task(split.train, split.class_names)
-    method = build_method(config, task)
-    trainer = Trainer(
-        method, training_set(split.train, split.class_names), config.seed, data_mesh(method.batch_size)
-    )
+    data = training_set(split.train, split.class_names)
+    trainer = Trainer(method, data, config.seed, data_mesh(method.batch_size))
     header = _header(config, split, method)
     log.info("%s", header)
     checkpoints = Checkpoints(workdir)

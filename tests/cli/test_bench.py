@@ -15,7 +15,7 @@ def test_every_method_has_a_case(capsys):
 
 
 def test_a_step_case_prints_json(capsys):
-    assert main(["bench", "--case=step-scatter3d", "--json", "--config.scatter3d.pairs=8"]) == 0
+    assert main(["bench", "--case=step-scatter3d", "--json", "--config.scatter3d.pairs=32"]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert all(figures[key] > 0 for key in ("seconds_per_kimg", "gflops", "matmul_gflops"))
 

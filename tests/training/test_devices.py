@@ -47,6 +47,7 @@ def test_two_hosts_give_the_one_host_run(tmp_path, quick_run):
     finally:
         for host in hosts:
             host.kill()
+    environment["JAX_NUM_CPU_DEVICES"] = "2"
     subprocess.run([*train, f"--workdir={tmp_path / 'one'}"], check=True, env=environment)
 
     one, two, early = (
@@ -61,5 +62,5 @@ def test_two_hosts_give_the_one_host_run(tmp_path, quick_run):
             jax.flatten_util.ravel_pytree(jax.tree.map(np.subtract, a.weights, b.weights))[0]
         )
 
-    assert distance(one, two) < 0.01 * distance(one, early)
+    assert distance(one, two) < 1e-3 * distance(one, early)
     assert len(list((tmp_path / "two").glob("events.*"))) == 1
