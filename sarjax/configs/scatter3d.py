@@ -18,8 +18,8 @@ def scatter3d_config(scale: str) -> ConfigDict:
     config.depression_deg = 17.0  # taken for chips that do not state theirs
 
     config.prior = 1.5  # the weight of the priors on height, width, strength, lobe and straying
-    config.symmetry = 120.0  # the weight of the prior that twins are alike; 0 frees them
+    config.symmetry = 100.0  # the weight of the prior that twins are alike; 0 frees them
 
-    config.steadiness = 0.85  # the mean share of a bright return that is not speckle; 0 is Rayleigh
+    config.steadiness = 0.95  # the share of a bright return that is not speckle, given close views
     config.keep_ground = True  # draw the training site's ground (tracks, stones), not only fresh texture
     return config

@@ -40,6 +40,7 @@ TAIL = 6.0  # of the likelihood: the lower, the less a pixel far above its mean 
 # log of the target's power.
 NUISANCES = {"across": 1.4, "along": 1.4, "glint": 0.4}
 DOMINANT = 4.0  # a return this much brighter than the clutter is half as steady as it can be
+STEADY_DEG = (10.0, 25.0)  # views this close fix the target's fine structure; this far apart, none of it
 HALVING_DEG = 15.0  # this far from any training depression, confidence is halved
 TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
 
@@ -212,7 +213,7 @@ class Scatter3D(GenerativeMethod):
         maps, look = self._render(_row(weights["bodies"], view.label), view, nuisances.at[2].add(glint))
         known = scene.ground_to_image(clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look)
         ground = clutter.reflectivity(self.config.keep_ground * known, found, at, named_key(key, "texture"))
-        steady = self._steady(maps.target, named_key(key, "steadiness"))
+        steady = self._steady(maps.target, found["spacing_deg"][view.label], named_key(key, "steadiness"))
         diffuse = maps.clutter * ground + maps.target - steady
         grain = speckle.Grain(**found["grain"])
         field = speckle.draw_rician(named_key(key, "speckle"), grain, steady, diffuse)
@@ -229,9 +230,11 @@ class Scatter3D(GenerativeMethod):
             "shadow_mask": (maps.lit < 0.5) & ~target,
         }
 
-    def _steady(self, target: Float[Array, "h w"], key: PRNGKeyArray) -> Float[Array, "h w"]:
+    def _steady(
+        self, target: Float[Array, "h w"], spacing_deg: Array, key: PRNGKeyArray
+    ) -> Float[Array, "h w"]:
         """The part of the target's intensity that is not speckle. Its share differs from chip to chip."""
-        mean = self.config.steadiness
+        mean = self.config.steadiness * jnp.interp(spacing_deg, jnp.array(STEADY_DEG), jnp.array([1.0, 0.0]))
         share = 1 - jax.random.uniform(key) ** (mean / (1 - mean))
         return target * (share * target / (target + DOMINANT))
 

@@ -33,6 +33,7 @@ def survey(images: Float[Array, "n h w"], views: aspect.Views, side: int) -> Sur
     some = images[:: math.ceil(len(images) / POOLED_CHIPS)]
     tone = fit_tone(some[:, speckle.open_ground(images.shape[1])][:, ::7])
     return {
+        "spacing_deg": views.spacing_deg(),
         "tone": tone._asdict(),
         "grain": speckle.fit_grain(some, tone)._asdict(),
         "level": aspect.trend(levels(images, tone), views, symmetry=0.5, noise=0.7),
@@ -91,7 +92,7 @@ def ground_at(
 def reflectivity(
     known: Float[Array, "h w"], found: Survey, at: tuple[Array, Array], key: PRNGKeyArray
 ) -> Float[Array, "h w"]:
-    """The ground's mean intensity: its `known` contrast, topped up with fresh texture to that of real chips."""
+    """The ground's mean intensity: its `known` contrast, and fresh texture to make up the rest."""
     exponent, variance = found["tone"]["exponent"], jnp.maximum(found["texture"]["mean"][at], 0)
     known = known / exponent
     fresh = jnp.sqrt(jnp.maximum(variance - jnp.mean(known**2), 0))
