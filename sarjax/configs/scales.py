@@ -24,6 +24,7 @@ SCALES: dict[str, dict[str, Any]] = {
         "ada.kimg": 100.0,
         "aids.warm_start_kimg": 80.0,
         "aids.warm_start_rate": 0.01,
+        "aids.paired_half_life_kimg": 60.0,
     },
     "cpu": _REDUCED
     | {
