@@ -22,7 +22,7 @@ install() {
     exit 1
   fi
   echo "Installing sarjax into $root/.venv" >&2
-  [[ -x $python ]] || "${PYTHON:-python3}" -m venv "$root/.venv"
+  "$python" -m pip --version &>/dev/null || "${PYTHON:-python3}" -m venv "$root/.venv"
   "$python" -m pip install --quiet --disable-pip-version-check --constraint "$root/constraints.txt" \
     --editable "$root${extras:+[$extras]}" >&2
   touch "$stamp"

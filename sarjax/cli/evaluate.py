@@ -11,6 +11,7 @@ from sarjax.evaluation.catalogue import METRICS, label
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("workdir", nargs="?", type=Path, metavar="DIR", help="a run's folder")
+    parser.add_argument("--step", type=int, help="score an earlier checkpoint of the run")
     files = parser.add_argument_group("anybody's chips, in place of DIR; each PATH is a manifest or a folder")
     files.add_argument("--generated", type=Path, metavar="PATH", help="the chips to score")
     files.add_argument("--real", type=Path, metavar="PATH", help="the real chips that they should resemble")
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     if args.workdir:
         from sarjax.experiments.run import assess
 
-        metrics = assess(args.workdir, overrides)
+        metrics = assess(args.workdir, overrides, args.step)
     else:
         from sarjax.experiments.scoring import score_files
 

@@ -3,10 +3,12 @@
 import argparse
 import logging
 import math
+from pathlib import Path
 
 import numpy as np
 
-from sarjax.data.manifest import read_manifest
+from sarjax.data.manifest import read_manifest, read_provenance
+from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.writing import FORMATS, write_chips
 from sarjax.errors import InputError
 
@@ -65,6 +67,8 @@ def run(args: argparse.Namespace) -> None:
             np.array([row.class_name for row in rows]),
             np.array([row.azimuth_deg for row in rows]),
         )
+        if read_provenance(Path(args.like)) is None:  # a user's own, so in the convention of their chips
+            azimuths = Preprocessing.from_fields(model.config.data).azimuths(azimuths, 360)
         depressions = [row.depression_deg for row in rows] if depressions is None else depressions
     else:
         names = [name.strip() for name in args.classes.split(",")] if args.classes else model.classes

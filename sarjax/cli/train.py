@@ -1,9 +1,13 @@
 """`sarjax train`."""
 
 import argparse
+import os
+import sys
 
 from sarjax.cli.evaluate import summary
 from sarjax.configs.loading import load_config, parse_overrides
+from sarjax.errors import InputError
+from sarjax.experiments.workdir import default_workdir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     config = load_config(args.config, parse_overrides(args.overrides))
 
+    if not args.coordinator and (args.processes, args.process_id) != (None, None):
+        raise InputError("--processes and --process-id need --coordinator")
+
+    import jax
+
     from sarjax.training.placement import join_hosts
 
     if args.distributed or args.coordinator:
@@ -40,5 +49,10 @@ def run(args: argparse.Namespace) -> None:
 
     from sarjax.experiments.run import run
 
-    if metrics := run(config, args.workdir, evaluate=not args.no_evaluate):
+    workdir = str(args.workdir or default_workdir(config))
+    if metrics := run(config, workdir, evaluate=not args.no_evaluate):
         print(summary(metrics))
+    elif not args.no_evaluate and jax.process_index() == 0:
+        # The first of several hosts scores alone, in a new process: the others would not wait that long.
+        jax.distributed.shutdown()
+        os.execv(sys.executable, [sys.executable, "-m", "sarjax.main", "evaluate", workdir])

@@ -33,12 +33,7 @@ def _step(options: str, changes: Mapping[str, Any], size: Size, overrides: Mappi
 
 def _model(method: str, size: Size, overrides: Mapping[str, Any]) -> Figures:
     """The networks of scale=cpu, barely trained, with the judges of scale=smoke."""
-    brief = {
-        "train.kimg": 0.064,
-        "aids.warm_start_kimg": 0.064,
-        "ascgan.target": False,
-        "data.size": size.side,
-    }
+    brief = {"train.kimg": 0.016, "aids.enabled": False, "ascgan.target": False, "data.size": size.side}
     config = load_config(f"interpolation:method={method},scale=cpu", {**brief, **overrides})
     smoke = load_config("interpolation:scale=smoke")
     config.auxiliary, config.evaluation = smoke.auxiliary, smoke.evaluation

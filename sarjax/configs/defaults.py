@@ -1,11 +1,13 @@
 """The main paper's hyperparameters. Scales and methods change them from here."""
 
-from ml_collections import ConfigDict
+from ml_collections import ConfigDict, FieldReference
+from ml_collections.config_dict import placeholder
 
 
 def train_config() -> ConfigDict:
     config = ConfigDict()
-    config.kimg = 1500.0  # the budget: thousands of chips that the generator is trained on
+    config.kimg = FieldReference(1500.0)  # the budget, in thousands of chips; None is scatter3d's own
+    config.first_kimg = placeholder(float)  # set by the run: the budget that its schedules were laid out for
     config.batch_size = 32  # over all devices
     config.learning_rate = 2e-3  # Adam's
     config.betas = (0.0, 0.99)  # Adam's
@@ -60,7 +62,7 @@ def ada_config() -> ConfigDict:
 def aids_config() -> ConfigDict:
     config = ConfigDict()
     config.enabled = False  # the short-budget aids, which neither paper has
-    config.warm_start_kimg = 0.0  # the first part of the budget, in which the generator trains alone
+    config.warm_start_kimg = 0.0  # in which the generator trains alone; at most half the budget
     config.warm_start_rate = 0.02  # Adam's, at the top of its schedule
     config.centre_weight = 2.0  # in the paired error, of the central half; the whole chip's is 1
     config.vehicle_weight = 16.0  # and of the bright pixels

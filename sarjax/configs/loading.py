@@ -45,9 +45,7 @@ def protocol_config(protocol: str, options: str = "") -> ConfigDict:
     config.auxiliary = auxiliary_config(scale, few_shot=protocol == "few_shot")
     config.evaluation = evaluation_config(scale)
     config.lock()
-    apply_overrides(
-        config, SCALES[scale] | presets.METHODS[method](scale) | presets.PROTOCOLS.get(protocol, {})
-    )
+    apply_overrides(config, SCALES[scale] | presets.METHODS[method](scale))
     return config
 
 

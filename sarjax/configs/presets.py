@@ -22,5 +22,3 @@ METHODS: dict[str, Callable[[str], Changes]] = {
     "cae": baseline_training,
     "scatter3d": lambda scale: {"aids.enabled": False, "train.kimg": None, "train.batch_size": 16},
 }
-
-PROTOCOLS: dict[str, Changes] = {}

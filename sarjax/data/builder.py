@@ -44,7 +44,7 @@ class SarChips(tfds.core.GeneratorBasedBuilder):
     def __init__(
         self, catalogue: Catalogue, options: Preprocessing, data_dir: str | Path | None = None
     ) -> None:
-        self._catalogue, self._options = catalogue, options
+        self._catalogue, self._options = catalogue, options.of(catalogue)
         self._class_names = sorted({record.class_name for record in catalogue.records})
         config = tfds.core.BuilderConfig(name=_content_hash(catalogue, options))
         super().__init__(data_dir=data_dir or cache_dir("tfds"), config=config, file_format=FILE_FORMAT)
@@ -114,7 +114,9 @@ class SarChips(tfds.core.GeneratorBasedBuilder):
 
     def _build(self) -> None:
         """TFDS renames a finished folder into place, so anything else there was left by a killed run."""
-        if not self.data_path.exists():
+        if self.data_path.exists():  # perhaps built by another process, while this one waited for the lock
+            self.info.read_from_directory(self.data_dir)
+        else:
             shutil.rmtree(self.data_path.parent, ignore_errors=True)
             # TFDS 4.9's Parquet writer loses examples after the first hundred of a shard.
             shards = -(-len(self._catalogue.records) // 100) if FILE_FORMAT == "parquet" else None

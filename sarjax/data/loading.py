@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 from sarjax.data import protocols
 from sarjax.data.checks import check_split
 from sarjax.data.chips import Chips, Split
-from sarjax.data.names import STANDARD_SERIALS, match_classes, standard_name
+from sarjax.data.names import STANDARD_SERIALS, MissingClassError, match_classes, standard_name
 from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.reading import select
 from sarjax.data.records import Record
@@ -37,7 +37,15 @@ def _from_files(
     config: ConfigDict, classes: Sequence[str], options: Preprocessing
 ) -> tuple[Chips, np.ndarray]:
     """The chips, and the manifest's split column."""
-    catalogue = select(config.path, classes, config.azimuth_list)
+    try:
+        catalogue = select(config.path, classes, config.azimuth_list)
+    except MissingClassError as error:
+        hint = (
+            ""
+            if config.classes
+            else f". {config.protocol} takes the paper's classes unless data.classes names others"
+        )
+        raise InputError(f"{error}{hint}") from None
     catalogue.records = _of_serials(catalogue.records, config)
     from sarjax.data.builder import cached_chips  # after the path is known to be good: TFDS is slow to import
 

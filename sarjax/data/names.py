@@ -46,6 +46,10 @@ def folder_depression(path: str) -> float:
     return float(found[-1]) if found else math.nan
 
 
+class MissingClassError(InputError):
+    """A class was asked for that the chips do not have."""
+
+
 def match_classes(wanted: Sequence[str], available: Iterable[str]) -> dict[str, str]:
     """Maps each available spelling of a wanted class to the first such spelling, in the order wanted."""
     names = sorted(set(map(str, available)))
@@ -54,6 +58,6 @@ def match_classes(wanted: Sequence[str], available: Iterable[str]) -> dict[str, 
         found = [other for other in names if standard_name(other) == standard_name(name)]
         found = found or [other for other in names if other.casefold() == name.casefold()][:1]
         if not found:
-            raise InputError(f"no chips of class {name!r}: the classes are {', '.join(names)}")
+            raise MissingClassError(f"no chips of class {name!r}: the classes are {', '.join(names)}")
         matches |= dict.fromkeys(found, found[0])
     return matches

@@ -10,6 +10,7 @@ from jaxtyping import Float
 from PIL import Image
 
 from sarjax.data.files import MAX_SIDE
+from sarjax.data.records import Catalogue
 from sarjax.errors import InputError
 
 Chip = Float[np.ndarray, "h w"]
@@ -60,6 +61,11 @@ class Preprocessing:
     def from_fields(cls, values: Mapping[str, Any]) -> Self:
         """Picks these options out of a config section or of command-line arguments."""
         return cls(**{field.name: values[field.name] for field in dataclasses.fields(cls)})
+
+    def of(self, catalogue: Catalogue) -> Self:
+        """The options for this source. Chips that sarjax wrote are upright already."""
+        upright: dict[str, Any] = {"shadow": "up", "azimuth_sense": "clockwise", "azimuth_offset_deg": 0.0}
+        return dataclasses.replace(self, **upright) if catalogue.provenance else self
 
     def frame(self, amplitude: Chip) -> tuple[Chip, float]:
         """The chip turned upright and brought to size, and how many of the file's pixels one now spans."""

@@ -66,12 +66,21 @@ def select(path: str | Path, classes: Sequence[str] = (), azimuth_list: str | Pa
 def prepare(catalogue: Catalogue, options: Preprocessing) -> Chips:
     """Decodes, frames and scales every chip of a catalogue."""
     images = np.empty((len(catalogue.records), options.size, options.size), np.float32)
+    options, smallest = options.of(catalogue), options.size
     sources = []  # of each file, all but its pixels
     for image, record in zip(images, catalogue.records, strict=True):
         pixels = read_pixels(record.path)
+        smallest = min(smallest, *pixels.values.shape)
         image[:], zoom = options.frame(amplitude(pixels.values))
         sensor = catalogue.provenance.sensor if catalogue.provenance else pixels.sensor
         sources.append(pixels._replace(values=np.empty(0, pixels.values.dtype), sensor=_zoomed(sensor, zoom)))
+    if smallest < options.size and not options.resize:
+        log.warning(
+            "Chips as small as %d pixels are padded to %d. Background losses and scores count the padding: "
+            "lower data.size to avoid it.",
+            smallest,
+            options.size,
+        )
     found = catalogue.provenance or Provenance(azimuth_period_deg=min(p.azimuth_period_deg for p in sources))
     provenance = Provenance(
         _scale_in_place(images, sources, catalogue, options.scaling),

@@ -33,6 +33,8 @@ def write_chips(
     if not overwrite and folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty: choose another folder, or ask to overwrite it")
     index = folder / manifest.MANIFEST_NAME
+    if index.exists() and not manifest.provenance_path(index).exists():
+        raise InputError(f"{index} was not written by sarjax, and will not be overwritten")
     records: list[Record] = []
     for chips in [batches] if isinstance(batches, Chips) else batches:
         if not np.isfinite(chips.images).all():

@@ -102,9 +102,13 @@ class Model:
             start = rows.stop
 
     def check_depression(self, depression_deg: float | None) -> None:
-        """Refuses a depression that the method would ignore."""
-        if depression_deg is not None and not self.method.follows_depression:
+        """Refuses a depression that the method would ignore, or that no radar has."""
+        if depression_deg is None:
+            return
+        if not self.method.follows_depression:
             raise InputError(f"{self.config.method} cannot change the depression; scatter3d can")
+        if not 0 < depression_deg < 90:
+            raise InputError(f"the depression must be above 0° and below 90°, not {depression_deg}")
 
     def views(
         self, classes: Names, azimuths_deg: ArrayLike, depressions_deg: ArrayLike | None = None
@@ -123,8 +127,8 @@ class Model:
         if not np.isfinite(azimuths).all():
             raise InputError("an azimuth is NaN or infinite")
         depressions = _angles(np.nan if depressions_deg is None else depressions_deg)
-        if len(depressions) not in (1, len(azimuths)) or np.any((depressions <= 0) | (depressions >= 90)):
-            raise InputError("give one depression, or one for each azimuth, above 0° and below 90°")
+        if len(depressions) not in (1, len(azimuths)):
+            raise InputError("give one depression, or one for each azimuth")
         # A method that cannot change the depression labels its chips with the one that it learnt.
         followed = np.isfinite(depressions) & self.method.follows_depression
         depressions = np.broadcast_to(

@@ -1,7 +1,6 @@
 """One whole run: train, evaluate, report."""
 
 import contextlib
-import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,59 +9,70 @@ from typing import Any
 import jax
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.checks import check_auxiliary
 from sarjax.data.chips import Split
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
-from sarjax.evaluation.evaluator import check_settings, evaluate_run
+from sarjax.evaluation.evaluator import evaluate_run
 from sarjax.experiments.bodies import write_bodies
+from sarjax.experiments.checks import check_config
 from sarjax.experiments.dynamics import write_dynamics
 from sarjax.experiments.model import Model, load
-from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, check_ranges, from_json
+from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, from_json
 from sarjax.experiments.training import check_same_chips, train
-from sarjax.experiments.workdir import claimed, default_workdir, write_json
+from sarjax.experiments.workdir import claimed, default_workdir, read_config, write_json
 from sarjax.methods.registry import build_method
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.reports.report import write_report
+from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.placement import describe_task, use_compilation_cache
 
 log = logging.getLogger(__name__)
 
 
 def run(config: ConfigDict, workdir: str | Path | None = None, evaluate: bool = True) -> dict[str, Any]:
-    """Trains what is left of the budget, and returns the content of metrics.json ({} if not evaluated)."""
-    check_ranges(config)
-    check_settings(config.evaluation)
-    check_auxiliary(config.auxiliary)
+    """Trains what is left of the budget, and returns the content of metrics.json ({} if not evaluated).
+
+    A process that is one of several hosts only trains: `assess` scores the run in a process of its own.
+    """
+    check_config(config)
     workdir = Path(workdir or default_workdir(config)).expanduser()
     split = load_split(config.data)
-    if config.data.path:  # so that the run can be scored again from any folder
-        config = from_json(config.to_dict())
-        config.data.path = str(Path(config.data.path).expanduser().resolve())
+    config = _as_stored(config, workdir)
     method = build_method(config, describe_task(split.train, split.class_names))
     use_compilation_cache()
-    first_host = jax.process_index() == 0
-    with claimed(workdir) if first_host else contextlib.nullcontext():
+    with claimed(workdir) if jax.process_index() == 0 else contextlib.nullcontext():
         train(config, split, method, workdir)
-        return _score(load(workdir), config, split, workdir) if evaluate and first_host else {}
+        return _score(load(workdir), config, split, workdir) if evaluate and jax.process_count() == 1 else {}
 
 
-def assess(workdir: str | Path, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Scores a run's newest checkpoint again, and rewrites its metrics.json and report."""
+def assess(
+    workdir: str | Path, overrides: Mapping[str, Any] | None = None, step: int | None = None
+) -> dict[str, Any]:
+    """Scores a run's newest checkpoint, or that of `step`, and rewrites its metrics.json and report."""
     workdir, overrides = Path(workdir).expanduser(), overrides or {}
-    model = load(workdir)
-    config = from_json(json.loads((workdir / "config.json").read_bytes()))
+    model, config = load(workdir, step), read_config(workdir)
     apply_overrides(config, overrides)
     if fixed := [field for field in overrides if not field.startswith(SCORING_FIELDS)]:
         raise InputError(f"{fixed[0]} was fixed by training, and cannot be changed for scoring")
+    check_config(config)
     split = load_split(config.data)
     check_same_chips(model.about, split, workdir)
     with claimed(workdir):
         return _score(model, config, split, workdir)
 
 
+def _as_stored(config: ConfigDict, workdir: Path) -> ConfigDict:
+    """A copy with the run's first budget, and with paths that hold from any folder."""
+    config = from_json(config.to_dict())
+    for field in ("path", "azimuth_list"):
+        config.data[field] = config.data[field] and str(Path(config.data[field]).expanduser().resolve())
+    resumed = Checkpoints(workdir).steps() and (workdir / "config.json").is_file()
+    config.train.first_kimg = read_config(workdir).train.first_kimg if resumed else config.train.kimg
+    return config
+
+
 def _score(model: Model, config: ConfigDict, split: Split, workdir: Path) -> dict[str, Any]:
-    log.info("Scoring step %d.", model.step)
+    log.info("Scoring step %d of %d.", model.step, model.method.steps)
     metrics = evaluate_run(model.render, split, config)
     metrics["data"] = describe_data(split)
     metrics["run"] = {
@@ -70,6 +80,7 @@ def _score(model: Model, config: ConfigDict, split: Split, workdir: Path) -> dic
         "scale": config.scale,
         "seed": config.seed,
         "kimg": model.step * model.method.batch_size / 1000,
+        "finished": model.step == model.method.steps,
         "aids": config.aids.enabled,
         "simulated": model.task.simulated,
     } | {name: model.about[name] for name in ("version", "commit", "device", "precision", "train_seconds")}

@@ -16,6 +16,7 @@ from sarjax.errors import InputError
 from sarjax.evaluation.comparison import Answers, Comparison, shared_with
 from sarjax.evaluation.evaluator import check_settings, evaluate
 from sarjax.evaluation.pairing import nearest_view
+from sarjax.experiments.checks import check_config
 from sarjax.experiments.workdir import write_json
 from sarjax.metrics.novelty import target_distance
 from sarjax.training.placement import use_compilation_cache
@@ -27,7 +28,7 @@ def score_files(
     generated: Path, real: Path, reference: Path | None, training: Path | None, out: Path, config: ConfigDict
 ) -> dict[str, Any]:
     """Reads each set as `config.data` says, scores them, and writes the result to `out`."""
-    check_settings(config.evaluation)
+    check_config(config)
     if out.suffix != ".json" or out.is_dir():
         raise InputError(f"{out} is not the name of a .json file")
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -41,13 +42,21 @@ def score_files(
 
     metrics = score_chips(
         read_chips(generated, **options),
-        read_real(real),
+        _at_depression(read_real(real), config.data.depression_deg),
         config,
         reference=read_real(reference) if reference else None,
         training=read_real(training) if training else None,
     )
     write_json(out, metrics)
     return metrics
+
+
+def _at_depression(chips: Chips, depression_deg: float | None) -> Chips:
+    if depression_deg is None:
+        return chips
+    if not (kept := np.abs(chips.depressions_deg - depression_deg) <= 0.5).any():
+        raise InputError(f"no real chip has the depression of data.depression_deg, {depression_deg:g}°")
+    return chips[kept]
 
 
 def score_chips(

@@ -2,7 +2,6 @@
 
 import ast
 import difflib
-import logging
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -10,8 +9,6 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
-
-log = logging.getLogger(__name__)
 
 # These leave the trained weights as they are, so a run may be resumed or scored again with other values.
 SCORING_FIELDS = (
@@ -26,27 +23,19 @@ SCORING_FIELDS = (
 _RESUMABLE = ("name", "train.kimg")
 
 # The sections that belong to some methods only. A method that is not listed is taken to read them all.
+_GAME = {"aids", "ada", "phi", "lecam", "diggan", "diffaugment"}
 _OWN_SECTIONS = {
-    "ascgan": {"stylegan2", "ascgan"},
-    "stylegan2": {"stylegan2", "ascgan"},
-    "dcgan": {"dcgan"},
-    "acgan": {"dcgan", "acgan"},
-    "phigan": {"dcgan", "acgan"},
-    "cvaegan": {"dcgan", "acgan", "cvaegan"},
-    "cae": {"dcgan", "cae"},
+    "ascgan": _GAME | {"stylegan2", "ascgan"},
+    "stylegan2": _GAME | {"stylegan2", "ascgan"},
+    "dcgan": _GAME | {"dcgan"},
+    "acgan": _GAME | {"dcgan", "acgan"},
+    "phigan": _GAME | {"dcgan", "acgan"},
+    "cvaegan": _GAME | {"dcgan", "acgan", "cvaegan"},
+    "cae": _GAME | {"dcgan", "cae"},
     "scatter3d": {"scatter3d"},
 }
 
-_POSITIVE = (
-    ".kimg",
-    "half_life_kimg",
-    "_size",
-    "_every",
-    "_base",
-    "_max",
-    "harmonics",
-    "mapping_rate",
-)
+_TEXT_LISTS = ("classes", "serials")  # in which 007 is a name
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", tuple: "a list such as A,B"}
 
@@ -84,42 +73,61 @@ def apply_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
         section = config[path] if path else config
         kind = section.get_type(name)
         try:
-            section[name] = _parsed(value, kind) if isinstance(value, str) else _restored(value)
+            section[name] = _parsed(value, kind, field) if isinstance(value, str) else _restored(value)
         except (ValueError, TypeError, KeyError):
             raise InputError(f"{field} takes {_KINDS.get(kind, 'text')}, not {value!r}") from None
 
 
-def _parsed(text: str, kind: type) -> Any:
+def _parsed(text: str, kind: type, field: str) -> Any:
+    if text == "None" and field.endswith("depression_deg") and field.startswith("data."):
+        return None
     if kind is bool:
         return _TRUTH[text.lower()]
     if kind is tuple:
-        return _parsed_tuple(text.strip())
+        return _words(text) if field.endswith(_TEXT_LISTS) else _numbers(text)
     if kind is float and not math.isfinite(float(text)):
         raise ValueError(text)
     return kind(text)
 
 
-def _parsed_tuple(text: str) -> tuple:
-    """Takes Python's forms, and `A,B` or `(A, B)` with no quotes."""
+def _words(text: str) -> tuple[str, ...]:
+    """Takes `A,B`, and Python's `('A', 'B')`."""
+    text = text.strip()
+    listed = text[1:-1] if text.startswith(("(", "[")) and text.endswith((")", "]")) else text
+    return tuple(filter(None, (item.strip(" '\"") for item in listed.split(","))))
+
+
+def _numbers(text: str) -> tuple:
     try:
-        value = _restored(ast.literal_eval(text))
+        value = _restored(ast.literal_eval(text.strip()))
     except (ValueError, SyntaxError):
-        return tuple(filter(None, (item.strip(" '\"") for item in text.strip("()[]").split(","))))
+        return _words(text)
     return value if isinstance(value, tuple) else (value,)
+
+
+def reads(method: str, field: str) -> bool:
+    """False for the fields of other methods' sections."""
+    section = field.partition(".")[0]
+    owners = [name for name, sections in _OWN_SECTIONS.items() if section in sections]
+    return method in owners or not owners or method not in _OWN_SECTIONS
 
 
 def training_fields(config: ConfigDict) -> dict[str, Any]:
     """The fields that shape the weights. Tuning one method must not void the results of another."""
-    fields, sections = flatten(config), set().union(*_OWN_SECTIONS.values())
-    unread = sections - _OWN_SECTIONS.get(config.method, sections)
-    unread |= {
+    fields = {field: value for field, value in flatten(config).items() if reads(config.method, field)}
+    unread = {
         field.removesuffix(".enabled")
         for field, on in fields.items()
         if field.endswith(".enabled") and not on
     }
     if not config.ascgan.target:
         unread.add("auxiliary.extractor")
-    ignored = (*SCORING_FIELDS, "train.checkpoint", *(f"{section}." for section in unread))
+    ignored = (
+        *SCORING_FIELDS,
+        "train.checkpoint",
+        "train.first_kimg",
+        *(f"{section}." for section in unread),
+    )
     return {field: value for field, value in fields.items() if not field.startswith(ignored)}
 
 
@@ -131,16 +139,3 @@ def differences(old: ConfigDict, new: ConfigDict) -> list[str]:
         for field in training_fields(old) | training_fields(new)
         if field in before and field in after and before[field] != after[field] and field not in _RESUMABLE
     ]
-
-
-def check_ranges(config: ConfigDict) -> None:
-    """Refuses the values that would otherwise fail deep inside training, or train nothing."""
-    for field, value in flatten(config).items():
-        if value is not None and field.endswith(_POSITIVE) and value <= 0:
-            raise InputError(f"{field} must be above 0, not {value}")
-        if isinstance(value, int | float) and value < 0 and not field.endswith(("_deg", "_db")):
-            raise InputError(f"{field} cannot be negative")
-    if config.aids.enabled and config.aids.warm_start_kimg >= config.train.kimg:
-        log.warning("The whole budget goes to the warm start: lower aids.warm_start_kimg to train the GAN.")
-    if config.seed >= 2**32:
-        raise InputError("seed must be below 2³²")

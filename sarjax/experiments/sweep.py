@@ -11,9 +11,9 @@ from ml_collections import ConfigDict
 
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
-from sarjax.evaluation.evaluator import check_settings
+from sarjax.experiments.checks import check_config
 from sarjax.experiments.model import load
-from sarjax.experiments.settings import check_ranges
+from sarjax.experiments.settings import reads
 from sarjax.experiments.sweep_launch import Job
 from sarjax.experiments.sweep_results import Result, config_hash, read_result, runs_in, write_record
 from sarjax.experiments.tables import DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS
@@ -99,19 +99,21 @@ class Sweep:
 
     def _run(self, row: Row, protocol: str, number: int) -> Run:
         spec = f"{protocol}:method={row.method},scale={self.request.scale}"
-        overrides = self._overrides(protocol) | dict(row.switches)
+        common = {
+            field: value for field, value in self._overrides(protocol).items() if reads(row.method, field)
+        }
+        overrides = common | dict(row.switches)
         if row.method == "scatter3d":  # a common budget is for the adversarial methods
             overrides = {field: value for field, value in overrides.items() if not field.startswith("train.")}
         config = self.load_config(spec, overrides)
         overrides["seed"] = config.seed = config.seed + number
-        check_ranges(config)
+        check_config(config)
         digest = config_hash(config)
         folder = self.folders.get(digest, self.workdir / "runs" / f"{protocol}-{row.method}-{digest}")
         return self._by_hash.setdefault(digest, Run(digest, row.label, spec, overrides, config, folder))
 
     def _load(self, protocol: str) -> Data:
         config = self.load_config(f"{protocol}:scale={self.request.scale}", self._overrides(protocol))
-        check_settings(config.evaluation)
         split = load_split(config.data)
         return Data(describe_data(split), sheet_views(split))
 
@@ -162,7 +164,11 @@ class Sweep:
 
 def _is_complete(run: Run, result: Result) -> bool:
     tried = "recognition" in result.metrics | result.metrics["missing_validations"]
-    return result.sheet.is_file() and (tried or not run.config[RECOGNITION])
+    return (
+        result.sheet.is_file()
+        and result.metrics["run"]["finished"]
+        and (tried or not run.config[RECOGNITION])
+    )
 
 
 def is_trained(run: Run) -> bool:

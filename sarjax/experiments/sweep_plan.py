@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from sarjax.experiments.settings import training_fields
 from sarjax.experiments.sweep import Run, Status, Sweep
-from sarjax.experiments.sweep_results import read_config
+from sarjax.experiments.workdir import read_config
 
 # What each scale is sized for. That of `paper` is NVIDIA's published 13 s a kimg on one V100.
 NOMINAL_MINUTES = {"paper": 325.0, "gpu": 3.0, "cpu": 20.0, "smoke": 2.0}

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from ml_collections import ConfigDict
 
-from sarjax.errors import InputError
-from sarjax.experiments.settings import apply_overrides, from_json, training_fields
-from sarjax.experiments.workdir import write_json
+from sarjax.experiments.settings import apply_overrides, training_fields
+from sarjax.experiments.workdir import read_config, read_json, write_json
 from sarjax.reports.sheet import SHEET_NAME
 from sarjax.storage import replacing
 
@@ -21,17 +20,6 @@ _FOLDERS = re.compile(r"(?<![\w:/])(?:~|\.\.?)?/(?:[^/\s]+/)+")
 
 def config_hash(config: ConfigDict) -> str:
     return hashlib.sha256(json.dumps(training_fields(config), sort_keys=True).encode()).hexdigest()[:12]
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-
-
-def read_config(folder: Path) -> ConfigDict:
-    return from_json(_read_json(folder / "config.json"))
 
 
 def runs_in(parent: Path) -> dict[str, Path]:
@@ -53,7 +41,7 @@ class Result(NamedTuple):
 def read_result(folder: Path | None) -> Result | None:
     if folder is None or not (folder / "metrics.json").is_file():
         return None
-    return Result(folder, _read_json(folder / "metrics.json"))
+    return Result(folder, read_json(folder / "metrics.json"))
 
 
 def write_record(folder: Path, result: Result) -> None:

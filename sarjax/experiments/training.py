@@ -40,23 +40,24 @@ def train(config: ConfigDict, split: Split, method: GenerativeMethod, workdir: P
     checkpoints = Checkpoints(workdir)
 
     def resume(step: int) -> State | None:
-        _check_same_run(checkpoints.about(step), config, split, workdir)
         if step > method.steps:
             raise InputError(f"{workdir} is at step {step}, past this budget of {method.steps} steps")
         if step == method.steps:
             checkpoints.weights(step)
             return None
-        return checkpoints.state(
-            step, trainer.abstract_state(frozen_networks(method.needs, split.train, config))
-        )
+        return checkpoints.state(step, abstract)
 
-    if steps := checkpoints.steps():
+    if steps := checkpoints.steps():  # before any network is pretrained for a run that will be refused
+        _check_same_run(checkpoints.newest_intact(checkpoints.about, steps)[1], config, split, workdir)
+    frozen = frozen_networks(method.needs, split.train, config)
+    if steps:
+        abstract = trainer.abstract_state(frozen)
         start, state = checkpoints.newest_intact(resume, steps)
         seconds = checkpoints.about(start)["train_seconds"]
         checkpoints.set_aside_after(start)
         log.info("Found step %d of %d in %s.", start, method.steps, workdir)
     else:
-        start, seconds, state = 0, 0.0, trainer.init(frozen_networks(method.needs, split.train, config))
+        start, seconds, state = 0, 0.0, trainer.init(frozen)
     if jax.process_index() == 0:
         write_json(workdir / "config.json", config.to_dict())
         write_split(workdir / "split.csv", split)
@@ -73,6 +74,7 @@ def train(config: ConfigDict, split: Split, method: GenerativeMethod, workdir: P
         "commit": source_commit(),
         "device": _devices(),
         "precision": compute_dtype(config.train.precision).name,
+        "budget_steps": method.steps,
         "train_seconds": seconds,
     }
     if config.scale == "paper" and jax.default_backend() == "cpu":

@@ -4,11 +4,13 @@ import contextlib
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import filelock
 from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
+from sarjax.experiments.settings import from_json
 from sarjax.storage import replacing
 
 RESULTS = ("metrics.json", "report.html")
@@ -38,3 +40,14 @@ def claimed(workdir: Path) -> Iterator[None]:
 def write_json(path: Path, content: Mapping) -> None:
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n", "utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def read_config(folder: Path) -> ConfigDict:
+    return from_json(read_json(folder / "config.json"))

@@ -80,6 +80,12 @@ class Addon:
         self.config, self.task = config, task
         self.dtype = compute_dtype(config.train.precision)
 
+    @property
+    def planned_steps(self) -> float:
+        """The budget that the run began with. Schedules follow it, so a longer one leaves them in place."""
+        train = self.config.train
+        return 1000 * (train.first_kimg or train.kimg) / train.batch_size
+
     def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Start:
         return Start()
 

@@ -49,8 +49,8 @@ class Aids(Addon):
 
     @property
     def warm_steps(self) -> int:
-        aids = self.config.aids
-        return round(1000 * aids.warm_start_kimg / self.config.train.batch_size) if aids.enabled else 0
+        asked = 1000 * self.config.aids.warm_start_kimg / self.config.train.batch_size
+        return round(min(asked, self.planned_steps / 2)) if self.config.aids.enabled else 0
 
     def paired_error(self, fake: Images, real: Images) -> Float[Array, ""]:
         """Squared error in what two looks at one view share. Pixel by pixel it would iron out the speckle."""

@@ -76,7 +76,7 @@ class Phi(Addon):
         self.needs = ("hqs",) if options.estimator == "hqs" else ()
         self.twin = backbone(config, task)
         self.twin.name = self.name
-        self.early_steps = math.ceil(options.early_share * 1000 * config.train.kimg / config.train.batch_size)
+        self.early_steps = math.ceil(options.early_share * self.planned_steps)
 
     def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Start:
         start = self.twin.init(key, batch, frozen)

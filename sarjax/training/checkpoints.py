@@ -42,6 +42,11 @@ class Checkpoints:
             )
         return dict(about)
 
+    def ends_a_budget(self, step: int) -> bool:
+        with contextlib.suppress(OSError, ValueError):  # a damaged one is not worth keeping
+            return bool(self.about(step)["budget_steps"] == step)
+        return False
+
     def weights(self, step: int) -> Trees:
         """As NumPy arrays, whatever devices wrote them."""
         handler, path = ocp.PyTreeCheckpointHandler(), epath.Path(self.folder / str(step) / "weights")

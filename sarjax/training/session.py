@@ -65,8 +65,10 @@ def train(
     """Trains to the end of the budget. Each checkpoint gets `about`, with its `train_seconds` updated."""
     method, every = monitor.method, trainer.check_every
     interval = every * math.ceil(method.steps / max(options.checkpoints, 1) / every)
-    # What earlier sittings left stays, so a longer budget never costs the checkpoints of the shorter one.
-    keep = [*checkpoints.steps(), *range(0, method.steps, KEEP_ONE_IN * interval)]
+    # Earlier sittings' milestones stay, and so does the end of a shorter budget.
+    earlier = checkpoints.steps()
+    keep = [*earlier[:-2], *range(0, method.steps, KEEP_ONE_IN * interval)]
+    keep += [step for step in earlier[-2:] if checkpoints.ends_a_budget(step)]
     began = saved = time.monotonic()
     with checkpoints.saving(keep) as save, _deferred_signals() as signals:
         for progress in trainer.run(state, start):

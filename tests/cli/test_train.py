@@ -27,11 +27,22 @@ def refusal(capsys, tmp_path, *options):
         ("--config=holdout:method=vae", "unknown method 'vae'"),
         ("--config=holdout:size=cpu", "unknown config option 'size'"),
         ("--config=missing.py", "no config file missing.py"),
+        ("--config.ascgan.stages=0", "must be above 0"),
+        ("--config.train.betas=0.5", "two numbers"),
+        ("--processes=2", "--coordinator"),
         ("--verbose", "unknown option --verbose"),
     ],
 )
 def test_a_bad_option_gives_one_line_and_leaves_nothing(option, cause, capsys, tmp_path):
     assert cause in refusal(capsys, tmp_path, option)
+
+
+@pytest.mark.parametrize(
+    ("method", "switch"), [("acgan", "ascgan.background"), ("scatter3d", "aids.enabled")]
+)
+def test_a_switch_of_another_method_is_refused(method, switch, capsys, tmp_path):
+    options = f"--config=holdout:method={method},scale=smoke", f"--config.{switch}=true"
+    assert f"{switch} does not apply to {method}" in refusal(capsys, tmp_path, *options)
 
 
 def test_a_truncated_chip_is_named(capsys, tmp_path):

@@ -7,7 +7,8 @@ from sarjax.configs import presets
 from sarjax.configs.data import PROTOCOLS
 from sarjax.configs.loading import load_config, parse_overrides
 from sarjax.configs.scales import SCALES
-from sarjax.experiments.settings import check_ranges, from_json
+from sarjax.experiments.checks import check_config
+from sarjax.experiments.settings import from_json
 from sarjax.methods.registry import METHODS
 
 FILES = sorted((Path(__file__).parents[2] / "configs").glob("*.py"))
@@ -32,7 +33,7 @@ def test_adversarial_methods_share_a_budget_and_every_config_survives_json(scale
     assert set(presets.METHODS) == set(METHODS)
     configs = [load_config(f"holdout:method={method},scale={scale}") for method in METHODS]
     for config in configs:
-        check_ranges(config)
+        check_config(config)
         assert from_json(json.loads(json.dumps(config.to_dict()))).to_dict() == config.to_dict()
     adversarial = [config for config in configs if config.method != "scatter3d"]
     assert len({(c.train.kimg, c.train.batch_size, str(c.aids)) for c in adversarial}) == 1
@@ -44,6 +45,8 @@ def test_adversarial_methods_share_a_budget_and_every_config_survives_json(scale
         (["--config.data.classes=2S1,T62"], ("2S1", "T62")),
         (["--config.data.classes=('2S1', 'T62')"], ("2S1", "T62")),
         (["--config.data.classes", "T62"], ("T62",)),
+        (["--config.data.classes=007,1.10"], ("007", "1.10")),
+        (["--config.data.depression_deg=None"], None),
         (["--config.data.holdout_deg=200,255"], (200, 255)),
         (["--config.data.test_depression_deg=17"], 17.0),
         (["--config.ascgan.target=False"], False),
@@ -52,3 +55,7 @@ def test_adversarial_methods_share_a_budget_and_every_config_survives_json(scale
 def test_overrides_take_the_type_of_their_field(arguments, value):
     overrides = parse_overrides(arguments)
     assert load_config("holdout", overrides)[next(iter(overrides))] == value
+
+
+def test_scatter3d_takes_a_budget_too():
+    assert load_config("holdout:method=scatter3d", {"train.kimg": "10"}).train.kimg == 10

@@ -79,3 +79,10 @@ def test_the_builder_feeds_other_loops(path, tmp_path):
     assert len(source) == 3 and chips.info.features["label"].names == ["7", "坦克"]
     assert (in_a_worker[2]["label"], in_a_worker[2]["azimuth_deg"]) == (1, 30)
     np.testing.assert_array_equal(source[2]["image"][..., 0], read_chips(path, 8).images[2])
+
+
+def test_a_builder_that_waited_for_another_reads_its_work(path, tmp_path):
+    waiting = builder.SarChips(select(path), Preprocessing(8), tmp_path / "sets")
+    builder.SarChips.from_path(path, size=8, data_dir=tmp_path / "sets")
+    waiting._build()
+    assert waiting._chips().fingerprint() == direct(path)

@@ -63,3 +63,10 @@ def test_generated_chips_do_not_join_the_real_ones_around_them(put, tmp_path):
     put("real/a.png"), put("real/labels.csv", "path,class,azimuth_deg\na.png,tank,5")
     write_chips(tmp_path / "generated", CHIPS)
     assert read_chips(tmp_path, 8).classes.tolist() == ["tank"]
+
+
+def test_a_users_own_manifest_is_never_overwritten(put, tmp_path):
+    labels = put("manifest.csv", "path,class,azimuth_deg\na.png,tank,5")
+    with pytest.raises(InputError, match="not written by sarjax"):
+        write_chips(tmp_path, CHIPS, overwrite=True)
+    assert "a.png" in labels.read_text()

@@ -120,8 +120,8 @@ def test_other_chips_are_refused(train, workdir, unbroken, capsys, monkeypatch):
 
 def test_a_longer_budget_carries_on_and_keeps_the_shorter_run(train, workdir, unbroken):
     shutil.copytree(unbroken, workdir)
-    assert train("--config.train.kimg=0.192") == 0
-    assert Checkpoints(workdir).steps() == [16, 32, 48]
+    assert train("--config.train.kimg=0.208", "--config.train.checkpoints=6") == 0
+    assert Checkpoints(workdir).steps() == [32, 36, 45, 52]
 
 
 def test_a_second_run_is_refused(train, workdir, capsys):

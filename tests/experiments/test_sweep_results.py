@@ -4,7 +4,7 @@ import pytest
 
 from sarjax.configs.loading import load_config
 from sarjax.configs.presets import METHODS
-from sarjax.experiments import sweep_results
+from sarjax.experiments import settings
 from sarjax.experiments.settings import from_json
 from sarjax.experiments.sweep_results import config_hash
 
@@ -41,5 +41,5 @@ def test_the_hash_survives_json():
 
 
 def test_the_listed_methods_and_sections_exist():
-    assert sweep_results._OWN_SECTIONS.keys() <= METHODS.keys()
-    assert set().union(*sweep_results._OWN_SECTIONS.values()) <= set(load_config("holdout").keys())
+    assert settings._OWN_SECTIONS.keys() <= METHODS.keys()
+    assert set().union(*settings._OWN_SECTIONS.values()) <= set(load_config("holdout").keys())

@@ -22,7 +22,7 @@ KEY = jax.random.key(0)
 
 def filled(shapes):
     rng = np.random.default_rng(0)
-    return jax.tree.map(lambda leaf: rng.normal(size=leaf.shape).astype(leaf.dtype), shapes)
+    return jax.tree.map(lambda leaf: rng.standard_normal(leaf.shape, np.float32), shapes)
 
 
 FROZEN = {"extractor": filled(jax.eval_shape(ASCExtractor().init, KEY, np.zeros((1, 16, 16, 1)))["params"])}
@@ -131,9 +131,10 @@ def test_parameter_counts_equal_nvidias():
 def test_the_paper_width_networks_take_a_step():
     method, data = build("holdout", 128, **{"train.batch_size": 2, "train.kimg": 0.004})
     trainer = Trainer(method, data, 0, local_mesh())
-    state = trainer.init(FROZEN)
-    before = jax.device_get(jax.tree.map(jnp.copy, state.variables.params))
-    (progress,) = trainer.run(state, 1)
+    state = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), trainer.abstract_state(FROZEN))
+    before = filled(state.variables.params)  # quicker than compiling the initialisers
+    state = state._replace(variables=state.variables._replace(params=before, frozen=FROZEN))
+    (progress,) = trainer.run(jax.tree.map(jnp.array, state), 1)
     change = jax.tree.map(np.subtract, jax.device_get(progress.state.variables.params), before)
     assert all(0 < optax.tree.norm(group) < np.inf for group in change.values())
     assert progress.scalars["generator/target"] > 0

@@ -40,6 +40,7 @@ def test_two_hosts_give_the_one_host_run(tmp_path, quick_run):
     ]
     train = [sys.executable, "-m", "sarjax.main", *quick_run, *options]
     both = [*train, f"--workdir={tmp_path / 'two'}", coordinator, "--processes=2"]
+    both.remove("--no-evaluate")
     environment = os.environ | {"JAX_PLATFORMS": "cpu"}
     hosts = [subprocess.Popen([*both, f"--process-id={i}"], env=environment) for i in range(2)]
     try:
@@ -63,4 +64,5 @@ def test_two_hosts_give_the_one_host_run(tmp_path, quick_run):
         )
 
     assert distance(one, two) < 1e-3 * distance(one, early)
+    assert (tmp_path / "two" / "report.html").is_file()
     assert len(list((tmp_path / "two").glob("events.*"))) == 1
