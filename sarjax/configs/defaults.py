@@ -66,7 +66,6 @@ def aids_config() -> ConfigDict:
     config.warm_start_rate = 0.02  # Adam's, at the top of its schedule
     config.centre_weight = 2.0  # in the paired error, of the central half; the whole chip's is 1
     config.vehicle_weight = 16.0  # and of the bright pixels
-    config.paired_weight = 10.0  # of that error when the adversarial stage starts
-    config.paired_half_life_kimg = 12.0  # over which that weight halves
+    config.paired_weight = 20.0  # of that error in the adversarial stage
     config.mismatched_share = 0.5  # of the discriminator's negatives: real chips under a wrong view
     return config

@@ -24,7 +24,6 @@ SCALES: dict[str, dict[str, Any]] = {
         "ada.kimg": 100.0,
         "aids.warm_start_kimg": 80.0,
         "aids.warm_start_rate": 0.01,
-        "aids.paired_half_life_kimg": 60.0,
     },
     "cpu": _REDUCED
     | {
@@ -36,7 +35,7 @@ SCALES: dict[str, dict[str, Any]] = {
         "stylegan2.channel_max": 64,
         "stylegan2.latent_size": 64,
         "ada.kimg": 50.0,
-        "aids.warm_start_kimg": 24.0,
+        "aids.warm_start_kimg": 30.0,
     },
     "smoke": _REDUCED
     | {

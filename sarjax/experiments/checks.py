@@ -9,7 +9,6 @@ from sarjax.experiments.settings import flatten, reads
 
 _POSITIVE = (
     ".kimg",
-    "half_life_kimg",
     "_size",
     "every",
     "_base",

@@ -1,7 +1,7 @@
 """The short-budget aids, the same for every adversarial method. Neither paper has them.
 
 In a few minutes the published objective learns neither class nor angle. So the generator first learns alone
-to redraw the training chip of each view, keeps a fading share of that loss afterwards, and the discriminator
+to redraw the training chip of each view, keeps that loss afterwards, and the discriminator
 is shown real chips under the wrong view as further negatives.
 """
 
@@ -71,10 +71,9 @@ class Aids(Addon):
         return Phase("warm_start", loss, optimizer, lambda step: step < self.warm_steps, game.average)
 
     def generator_terms(self, played: Round) -> Outcome:
-        aids = self.config.aids
-        kimg = (played.step.number - self.warm_steps) * (self.config.train.batch_size / 1000)
-        weight = aids.paired_weight * 0.5 ** (kimg / aids.paired_half_life_kimg)
-        return Outcome({"paired": weight * self.paired_error(played.fake, played.real)})
+        return Outcome(
+            {"paired": self.config.aids.paired_weight * self.paired_error(played.fake, played.real)}
+        )
 
     def discriminator_terms(self, played: Round) -> Outcome:
         """Gives part of the weight of the generated negatives to mismatched ones."""
