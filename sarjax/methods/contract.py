@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     """Some training chips, or all of them."""
 
     images: Images
-    index: Int[Array, " n"]  # position in the training set
+    index: Int[Array, " n"]  # type: ignore[assignment]  # position in the training set
     condition: Condition
     targets: Tree = None  # further arrays with a row for each chip
 

@@ -1,5 +1,6 @@
 """Conditional StyleGAN2: style mixing, projection conditioning, and lazy R1 and path-length penalties."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -79,7 +80,8 @@ class StyleGAN2(Backbone):
         """A w for each layer. Mixing switches to a second latent from a random layer on."""
         code, count = self.encode(condition), self.synthesis.num_styles
         zs = jax.random.normal(named_key(key, "z"), (1 + mix, len(code), self.options.latent_size))
-        ws = jax.vmap(lambda z: self.mapping.apply(params["mapping"], code, z))(zs)[:, :, None]
+        mapped: Callable = functools.partial(self.mapping.apply, params["mapping"], code)
+        ws = jax.vmap(mapped)(zs)[:, :, None]
         chance, place = jax.random.uniform(named_key(key, "mixing"), (2,))
         cutoff = jnp.where(chance < self.options.mixing, 1 + jnp.floor(place * (count - 1)), count)
         return jnp.where(jnp.arange(count)[:, None] < cutoff, ws[0], ws[-1])
@@ -98,10 +100,10 @@ class StyleGAN2(Backbone):
 
     def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> Verdict:
         params = variables.params["discriminator"][self.name]
-        embedding, features = self.trunk.apply(params["trunk"], images)
+        embedding, features = self.trunk.bind(params["trunk"])(images)
 
         def score(condition: Condition) -> Logits:
-            direction = self.projection.apply(params["projection"], self.encode(condition))
+            direction = self.projection.bind(params["projection"])(self.encode(condition))
             return jnp.sum(embedding * direction, -1) / math.sqrt(embedding.shape[-1])
 
         return Verdict(score, features)

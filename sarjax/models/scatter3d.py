@@ -102,7 +102,9 @@ def thinned(body: Body, key: PRNGKeyArray) -> Body:
     No scatterer can then count on another, so none fits one chip's speckle. It also halves the work.
     """
     first = jax.random.bernoulli(key, shape=(body["scatterers"]["x"].shape[1] // 2,))
-    kept = {name: jnp.where(first, *jnp.split(pairs, 2, 1)) for name, pairs in body["scatterers"].items()}
+    kept: dict = {
+        name: jnp.where(first, *jnp.split(pairs, 2, 1)) for name, pairs in body["scatterers"].items()
+    }
     return body | {"scatterers": kept | {"power": kept["power"].at[0].add(jnp.log(2))}}
 
 

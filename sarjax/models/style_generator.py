@@ -76,7 +76,7 @@ class Synthesis(nn.Module):
             if stage:
                 up = StyledConv(width, self.initial_noise, up=True, name=f"up{size}")
                 x = up(x, ws[:, 2 * stage - 1], next(noise))
-            if size in guided:
+            if structure is not None and size in guided:
                 x = Injection(name=f"inject{size}")(x, structure)
             x = StyledConv(width, self.initial_noise, name=f"conv{size}")(x, ws[:, 2 * stage], next(noise))
             detail = ToImage(name=f"image{size}")(x, ws[:, 2 * stage + 1])

@@ -60,7 +60,7 @@ def draw_confidence(
     for number, (name, values) in enumerate(confidence.items(), 1):
         axes = figure.add_subplot(rows, columns, number, projection="polar", theta_direction=-1)
         axes.set(theta_zero_location="N", rlim=(0, 1.1), rticks=[0.5, 1], title=canvas.short(name))
-        axes.set_thetagrids(range(0, 360, 90))
+        axes.set_xticks(np.deg2rad([0, 90, 180, 270]))
         axes.fill_between(np.deg2rad(azimuths_deg), values, color=canvas.COLOURS[0], alpha=0.4, linewidth=0)
         axes.vlines(np.deg2rad(trained_deg[name]), 1.02, 1.1, color=canvas.INK, linewidth=0.6)
         axes.tick_params(labelsize=6, pad=0)

@@ -24,7 +24,7 @@ def compiler_options(calls: int) -> dict[str, int]:
     compiles in 40% and runs 2.5 times slower. On a GPU, tuning a Triton kernel for each of a GAN's hundreds
     of small matrix products takes minutes, and cuBLAS needs no tuning.
     """
-    options = {
+    options: dict[str, dict[str, int]] = {
         "cpu": {"xla_backend_optimization_level": int(calls > 64)},
         "gpu": {"xla_gpu_enable_triton_gemm": False},
     }

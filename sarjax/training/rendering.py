@@ -30,7 +30,7 @@ class Renderer:
         count, ready = len(views.label), None
         for start in range(0, count, CHUNK):
             rows = np.arange(start, start + CHUNK, dtype=np.int32)
-            chosen = Condition(*(np.take(column, rows, mode="clip") for column in views))
+            chosen = jax.tree.map(functools.partial(np.take, indices=rows, mode="clip"), views)
             coming = self._chunk(layer, weights, chosen, rows, np.uint32(seed))
             if ready is not None:
                 yield np.asarray(ready)

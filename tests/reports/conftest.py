@@ -48,7 +48,14 @@ def _metrics(split, value=0.5):
         "missing_validations": {},
         "comparison": {"description": "Compared.", "judges": None},
         "inception": None,
-        "run": {"kimg": 2.0, "train_seconds": 90.0, "device": "cpu", "commit": "abc1234", "aids": True},
+        "run": {
+            "finished": True,
+            "kimg": 2.0,
+            "train_seconds": 90.0,
+            "device": "cpu",
+            "commit": "abc1234",
+            "aids": True,
+        },
     }
 
 
