@@ -45,7 +45,8 @@ class StepBench:
         self.first_step_seconds = time.perf_counter() - began
 
     def measure(self, least_seconds: float = 5.0) -> dict[str, float]:
-        """Runs whole cycles of the real loop for at least this long."""
+        """Runs whole cycles of the real loop for at least this long, after one that warms the allocator."""
+        self.step, self.state, _ = next(p for p in self.progress if p.step >= self.step + CYCLE)
         trainer, start, began = self.trainer, self.step, time.perf_counter()
         for progress in self.progress:
             self.step, self.state = progress.step, progress.state

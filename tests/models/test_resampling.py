@@ -57,8 +57,8 @@ def test_fast_form_equals_the_plain_one(name, cpu_form, monkeypatch):
     monkeypatch.setattr(convolution, "on_cpu", lambda: cpu_form)
     jax.clear_caches()
     rng = np.random.default_rng(0)
-    # Three channels are thin and ten are not, so the two directions take different paths.
-    x, kernel = rng.normal(size=(2, 6, 4, 3)), 0.3 * rng.normal(size=(3, 3, 3, 10))
+    # Three channels are thin and twenty are not, so the two directions take different paths.
+    x, kernel = rng.normal(size=(2, 6, 4, 3)), 0.3 * rng.normal(size=(3, 3, 3, 20))
     fast, plain = (derivatives(form, x.astype("f"), kernel.astype("f")) for form in FORMS[name])
     for got, wanted in zip(fast, plain, strict=True):
         np.testing.assert_allclose(got, wanted, atol=2e-5 * np.abs(wanted).max())
