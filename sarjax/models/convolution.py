@@ -1,7 +1,5 @@
 """Convolution, and the rearrangements that turn strided convolutions into plain ones."""
 
-import functools
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -45,15 +43,9 @@ def _cpu_conv(x: Float[Array, "n h w cin"], kernel: Float[Array, "3 3 cin cout"]
 def _kernel_gradient(x: Float[Array, "n h w cin"], g: Float[Array, "n h w cout"]) -> Array:
     """One product of x's three column shifts with g's three row shifts.
 
-    XLA's own form runs at half the speed, but on thin layers it wins by copying less.
+    XLA's own form transposes both arrays first, and then runs at half the speed.
     """
     _, h, w, cin = x.shape
-    x, g = jax.lax.optimization_barrier((x, g))  # or their producers are recomputed inside slow transposes
-    if cin <= 2 * THIN:
-        plain = functools.partial(
-            jax.lax.conv_general_dilated, x, window_strides=(1, 1), padding="SAME", dimension_numbers=LAYOUT
-        )
-        return jax.linear_transpose(plain, jax.ShapeDtypeStruct((3, 3, cin, g.shape[-1]), x.dtype))(g)[0]
     x, g = jnp.pad(x, ((0, 0), (0, 0), (1, 1), (0, 0))), jnp.pad(g, ((0, 0), (1, 1), (0, 0), (0, 0)))
     columns = jnp.concatenate([x[:, :, i : i + w] for i in (0, 1, 2)], -1)
     rows = jnp.concatenate([g[:, i : i + h] for i in (2, 1, 0)], -1)
