@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sarjax.data.chips import Chips
 from sarjax.data.names import match_classes
 from sarjax.errors import InputError
-from sarjax.experiments.settings import from_json
+from sarjax.experiments.settings import from_stored
 from sarjax.methods.contract import Condition, Task, Trees
 from sarjax.methods.registry import build_method
 from sarjax.physics.sensor import Sensor
@@ -28,7 +28,7 @@ class Model:
 
     def __init__(self, step: int, about: Mapping[str, Any], weights: Trees) -> None:
         self.step, self.about = step, about
-        self.config = from_json(about["config"])
+        self.config = from_stored(about["config"])
         task = about["task"]
         sensor = task["sensor"] and Sensor(**task["sensor"])
         self.task = Task(**task | {"class_names": tuple(task["class_names"]), "sensor": sensor})

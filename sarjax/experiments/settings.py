@@ -35,6 +35,9 @@ _OWN_SECTIONS = {
     "scatter3d": {"scatter3d"},
 }
 
+# By section, the fields that are younger than the first release, with the values that older runs stand for.
+_ADDED_FIELDS = {"scatter3d": {"dominance": 4.0}}
+
 _TEXT_LISTS = ("classes", "serials")  # in which 007 is a name
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", tuple: "a list such as A,B"}
@@ -52,6 +55,12 @@ def flatten(config: ConfigDict, prefix: str = "") -> dict[str, Any]:
 def from_json(fields: Mapping[str, Any]) -> ConfigDict:
     """The inverse of `json.dumps(config.to_dict())`, which made lists of the tuples."""
     return ConfigDict({name: _restored(value) for name, value in fields.items()}).lock()
+
+
+def from_stored(fields: Mapping[str, Any]) -> ConfigDict:
+    """The config that a run stored, with the fields that have been added since."""
+    added = {name: then | fields[name] for name, then in _ADDED_FIELDS.items()}
+    return from_json({**fields, **added})
 
 
 def _restored(value: Any) -> Any:

@@ -17,7 +17,7 @@ from sarjax.auxiliary.frozen import frozen_networks
 from sarjax.data.chips import Split
 from sarjax.data.manifest import write_split
 from sarjax.errors import InputError
-from sarjax.experiments.settings import differences, from_json
+from sarjax.experiments.settings import differences, from_stored
 from sarjax.experiments.workdir import RESULTS, write_json
 from sarjax.methods.contract import GenerativeMethod, Task, Trees
 from sarjax.models.precision import compute_dtype
@@ -96,7 +96,7 @@ def check_same_chips(about: Mapping[str, Any], split: Split, workdir: Path) -> N
 
 
 def _check_same_run(about: Mapping[str, Any], config: ConfigDict, split: Split, workdir: Path) -> None:
-    if changes := differences(from_json(about["config"]), config):
+    if changes := differences(from_stored(about["config"]), config):
         more = f", and {len(changes) - 6} more fields differ" if len(changes) > 6 else ""
         raise InputError(
             f"{workdir} holds another run: {'; '.join(changes[:6])}{more}. Choose another --workdir"

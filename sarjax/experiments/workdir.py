@@ -10,7 +10,7 @@ import filelock
 from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
-from sarjax.experiments.settings import from_json
+from sarjax.experiments.settings import from_stored
 from sarjax.storage import replacing
 
 RESULTS = ("metrics.json", "report.html")
@@ -50,4 +50,4 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_config(folder: Path) -> ConfigDict:
-    return from_json(read_json(folder / "config.json"))
+    return from_stored(read_json(folder / "config.json"))

@@ -39,7 +39,6 @@ TAIL = 6.0  # of the likelihood: the lower, the less a pixel far above its mean 
 # What each chip has of its own, by the standard deviation of its prior: half-pixels of shift, and twice the
 # log of the target's power.
 NUISANCES = {"across": 1.4, "along": 1.4, "glint": 0.4}
-FIRST_DOMINANCE = 4.0  # what runs stored without `scatter3d.dominance` were drawn with
 STEADY_DEG = (10.0, 25.0)  # views this close fix the target's fine structure; this far apart, none of it
 HALVING_DEG = 15.0  # this far from any training depression, confidence is halved
 TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
@@ -236,7 +235,7 @@ class Scatter3D(GenerativeMethod):
         """The part of the target's intensity that is not speckle. Its share differs from chip to chip."""
         mean = self.config.steadiness * jnp.interp(spacing_deg, jnp.array(STEADY_DEG), jnp.array([1.0, 0.0]))
         share = 1 - jax.random.uniform(key) ** (mean / (1 - mean))
-        return target * (share * target / (target + self.config.get("dominance", FIRST_DOMINANCE)))
+        return target * (share * target / (target + self.config.dominance))
 
 
 def _check(config: ConfigDict, size: int) -> None:
@@ -247,7 +246,7 @@ def _check(config: ConfigDict, size: int) -> None:
         "extent": (1 / size <= config.extent <= 1, "from one pixel's share to 1"),
         "max_width": (config.max_width > model.MIN_WIDTH, f"above {model.MIN_WIDTH}"),
         "depression_deg": (0 < config.depression_deg < 90, "between 0 and 90"),
-        "dominance": (config.get("dominance", FIRST_DOMINANCE) > 0, "above 0"),
+        "dominance": (config.dominance > 0, "above 0"),
         "steadiness": (0 <= config.steadiness < 1, "at least 0 and below 1"),
     }
     for name, (kept, rule) in rules.items():

@@ -4,6 +4,7 @@ Each is `sarjax train --config=custom:method=M,scale=smoke --config.data.size=32
 at its last checkpoint, with the chip that it then made for "tank" at 95°.
 """
 
+import shutil
 from pathlib import Path
 
 import jax
@@ -12,6 +13,7 @@ import pytest
 
 import sarjax
 from sarjax.auxiliary.frozen import frozen_networks
+from sarjax.cli import main
 from sarjax.data.loading import load_split
 from sarjax.training import checkpoints
 from sarjax.training.loop import Trainer
@@ -34,6 +36,16 @@ def test_a_stored_run_generates_the_same_chip_and_restores_whole(run):
     abstract = trainer.abstract_state(frozen_networks(model.method.needs, train, model.config))
     state = checkpoints.Checkpoints(run).state(model.step, abstract)
     np.testing.assert_equal(*jax.device_get((model.method.weights(state.variables), model.weights)))
+
+
+def test_a_field_that_a_stored_run_predates_is_never_changed_unasked(tmp_path, capsys):
+    run = shutil.copytree(STORED[0].with_name("format1-scatter3d"), tmp_path / "run")
+    assert sarjax.load(run).config.scatter3d.dominance == 4
+    command = ["train", "--config=custom:method=scatter3d,scale=smoke", f"--workdir={run}", "--no-evaluate"]
+    command += ["--config.data.size=32", "--config.data.classes=tank", "--config.scatter3d.prior=1.5"]
+    assert main(command) == 2
+    assert "scatter3d.dominance was 4.0" in capsys.readouterr().err
+    assert main([*command, "--config.scatter3d.dominance=4"]) == 0
 
 
 def test_a_newer_format_is_refused(monkeypatch):
