@@ -19,8 +19,7 @@ _abandoned: contextvars.ContextVar[threading.Event | None] = contextvars.Context
 
 
 def fit(method: Method, data: Batch, seed: int, name: str, frozen: Trees | None = None) -> Variables:
-    trainer, abandoned = Trainer(method, data, seed, local_mesh()), _abandoned.get()
-    trainer.check_every = CHECK_EVERY
+    trainer, abandoned = Trainer(method, data, seed, local_mesh(), CHECK_EVERY), _abandoned.get()
     state = trainer.init(frozen or {})
     trainer.compile(state)
     with tqdm(desc=name, total=method.steps, unit="step", leave=False, disable=None) as bar:

@@ -48,10 +48,12 @@ def draw_batch(data: Batch, key: PRNGKeyArray, step: Int[Array, ""], size: int) 
 class Trainer:
     """A method's phases, compiled for a mesh. A step depends only on the state, the seed and its number."""
 
-    def __init__(self, method: Method, data: Batch, seed: int, mesh: Mesh) -> None:
+    def __init__(
+        self, method: Method, data: Batch, seed: int, mesh: Mesh, check_every: int | None = None
+    ) -> None:
         self.method, self.mesh = method, mesh
         self.phases = tuple(method.phases())
-        self.check_every = 1 if jax.default_backend() == "cpu" else CHECK_EVERY
+        self.check_every = check_every or (1 if jax.default_backend() == "cpu" else CHECK_EVERY)
         self.data, self.seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
         self.compiled = {
             phase.name: jax.jit(
