@@ -86,7 +86,7 @@ def test_switches_choose_the_terms_and_bfloat16_stays_inside(method, overrides, 
 
 def random_variables(game, batch):
     """Compiling `init` would take longer than the test."""
-    rng, shapes = np.random.default_rng(0), jax.eval_shape(game.init, KEY, batch, {})
+    rng, shapes = np.random.default_rng(0), jax.eval_shape(game.init, KEY, batch, FROZEN)
     return jax.tree.map(lambda x: rng.uniform(-1.7, 1.7, x.shape).astype(x.dtype), shapes)
 
 
@@ -102,6 +102,22 @@ def test_every_weight_of_encoder_and_decoder_gets_a_gradient(method):
     gradients = jax.device_get(jax.jit(jax.grad(loss))(variables.params["generator"]))
     assert set(gradients) == {"encoder", "decoder"}
     assert all(np.isfinite(leaf).all() and leaf.any() for leaf in jax.tree.leaves(gradients))
+
+
+def test_phi_changes_acgan_through_its_verdict_and_its_losses_alone():
+    narrow = {"dcgan__discriminator_widths": (4,)}
+    off = {f"phi__{name}_loss": False for name in ("image", "feature", "discriminator")}
+    inert, batch = game_and_batch("phigan", phi__alpha=1.0, **off, **narrow)
+    variables, step = random_variables(inert, batch), Step(0, batch, batch, KEY)
+
+    def terms(game):
+        both = jax.jit(
+            lambda v: [loss(v, step).terms for loss in (game.generator_loss, game.discriminator_loss)]
+        )
+        return jax.tree.map(float, both(variables))
+
+    for ours, plain in zip(terms(inert), terms(game_and_batch("acgan", **narrow)[0]), strict=True):
+        assert ours == pytest.approx(plain, rel=1e-5)
 
 
 def test_dcgan_is_conditional_and_samples_each_chip_alone():
