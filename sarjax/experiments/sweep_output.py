@@ -105,14 +105,14 @@ def check_document(path: Path, scale: str) -> None:
 
 
 def update_document(path: Path, tables: Mapping[str, Table], scale: str) -> None:
-    """Rewrites the marked tables of this scale. Figures that are there never give way to `not run`."""
+    """Rewrites the marked tables of this scale. None gives way to a table of fewer runs."""
 
     def refill(section: re.Match) -> str:
         opening, name, its_scale, old, closing = section.groups()
         if name not in tables or its_scale != scale:
             return section[0]
         new = markdown(tables[name])
-        if "|" in old and new.count(NOT_RUN) > old.count(NOT_RUN):
+        if "|" in old and (new.count(NOT_RUN) > old.count(NOT_RUN) or new.count("±") < old.count("±")):
             log.warning(
                 "Left %s in %s as it was, since some of its runs were not found. Empty it to go on.",
                 name,

@@ -11,8 +11,13 @@ from sarjax.experiments.workdir import read_config
 NOMINAL_MINUTES = {"paper": 325.0, "gpu": 3.0, "cpu": 20.0, "smoke": 2.0}
 
 
+def _kind(run: Run) -> str:
+    """Runs of one kind take about as long."""
+    return f"{run.config.method} {run.config.train.kimg} {run.config.aids.enabled}"
+
+
 def training_minutes(sweep: Sweep, run: Run, measured: Mapping[str, Sequence[float]]) -> float:
-    if seconds := measured.get(run.config.method):
+    if seconds := measured.get(_kind(run)):
         return statistics.median(seconds) / 60
     kimg = run.config.train.kimg  # None for a method that sets its own budget
     share = kimg / sweep.load_config(run.spec, {}).train.kimg if kimg else 1.0
@@ -23,10 +28,10 @@ def describe_plan(
     sweep: Sweep, statuses: Mapping[str, Status], pending: Sequence[Run], at_once: int, on_cpu: bool
 ) -> str:
     """`statuses` is by hash, and `pending` is what will be started."""
-    measured: dict[str, list[float]] = {}  # seconds by method, on this kind of device
+    measured: dict[str, list[float]] = {}  # seconds by kind of run, on this kind of device
     for run in sweep.runs:
         if (result := sweep.result(run)) and result.metrics["run"]["device"].endswith("cpu") == on_cpu:
-            measured.setdefault(run.config.method, []).append(result.metrics["run"]["train_seconds"])
+            measured.setdefault(_kind(run), []).append(result.metrics["run"]["train_seconds"])
     training = [run for run in pending if statuses[run.hash] == "to train"]
     minutes = {run.hash: training_minutes(sweep, run, measured) for run in training}
     starting, lines = {run.hash for run in pending}, []

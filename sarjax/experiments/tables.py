@@ -4,6 +4,7 @@ from sarjax.reports.data_tables import PAPER_CLASSES, classes_table, protocols_t
 from sarjax.reports.results_table import Column, Layout, Row
 
 ASC_SCORES = "fid ssim afs delta_enl bve cmae_deg"
+CHECKS = "class_accuracy median_angle_error_deg flip_rate target_ssim speckle_acf_error diversity"
 TEN, FIVE, SHIPS, PLANES = "mstar_10pct", "mstar_5pct", "opensarship", "sar_airplane"
 
 
@@ -33,6 +34,17 @@ def _one_harmonic(row: Row) -> Row:
 
 def _aids(row: Row, on: bool) -> Row:
     return Row(f"{row.label}, {'with' if on else 'without'} aids", row.method, {"aids.enabled": on})
+
+
+def _budget(row: Row, kimg: float) -> Row:
+    return Row(f"{row.label}, {kimg:g} kimg", row.method, {"train.kimg": kimg})
+
+
+def _checks(table: str, protocol: str) -> Layout:
+    """A comparison's rows, under the scores that show what its own columns miss."""
+    layout = LAYOUTS[table]
+    rows = [(row, "") for row, _ in layout.rows]
+    return Layout(f"{layout.title}, by scores that the paper lacks", _columns(CHECKS, protocol), rows)
 
 
 DCGAN = Row("DCGAN", "dcgan")
@@ -208,7 +220,17 @@ LAYOUTS = {
             (SCATTER3D, ""),
         ],
     ),
-    # These two are in neither paper, and are run only when named.
+}
+
+# These are in neither paper, and are run only when named.
+LAYOUTS |= {
+    "checks-4": _checks("asc-4", "interpolation"),
+    "checks-5": _checks("asc-5", "holdout"),
+    "budget": Layout(
+        "Φ on ACGAN at two budgets, 10% MSTAR",
+        _columns("ssim fid kid delta_enl cmae_deg class_accuracy", TEN),
+        [(_budget(row, kimg), "") for kimg in (12.0, 60.0) for row in (ACGAN, PHIGAN)],
+    ),
     "aids": Layout(
         "The short-budget aids, interpolation",
         _columns(f"{ASC_SCORES} class_accuracy", "interpolation"),

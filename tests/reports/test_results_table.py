@@ -126,6 +126,21 @@ def test_seeds_give_mean_and_spread(trainer):
     assert row["AFS ↑"] == "0.420 ± 0.020"
     assert "Seeds: 1 (3 for ASC-GAN)" in row["Notes"]
 
+    page = Path("page.md")
+    page.write_text("<!-- table asc-6 smoke -->\n<!-- end table -->\n")
+    for seeds in (3, 1):  # asking for fewer must not wipe the spread
+        tables("--only=asc-6", "--no-run", "--docs=page.md", f"--seeds={seeds}")
+        assert "0.420 ± 0.020" in page.read_text("utf-8")
+
+
+def test_the_plan_takes_its_time_from_runs_of_the_same_budget(trainer, capsys):
+    tables("--only=phi-6", "--methods=acgan", "--protocols=mstar_10pct", "--config.train.kimg=12")
+    capsys.readouterr()
+    tables("--only=budget", "--methods=acgan", "--seeds=2", "--plan")
+    lines = [line for line in capsys.readouterr().out.splitlines() if "seed 1  ACGAN" in line]
+    short, long = (int(line.partition(" min")[0].split()[-1]) for line in lines)
+    assert long > short
+
 
 def test_a_run_trained_elsewhere_is_only_scored(trainer, capsys):
     tables("--only=asc-6", "--methods=ascgan", "--no-evaluate", workdir="far")
