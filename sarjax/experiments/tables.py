@@ -134,6 +134,7 @@ LAYOUTS = {
             (_ablation("TB"), "108.95 0.309 0.671 0.46 0.0097 12.9"),
             (ASCGAN._replace(label="ASC-GAN (E + T + B)"), "72.51 0.361 0.801 0.43 0.0081 6.8"),
         ],
+        figures=True,
     ),
     "phi-1": Layout(
         "Regularisers of ACGAN on MSTAR",
