@@ -26,25 +26,25 @@ KEEP_ONE_IN = 4
 
 @contextlib.contextmanager
 def _deferred_signals() -> Iterator[list[int]]:
-    """Notes the first SIGTERM or Ctrl-C in a list. A second acts at once."""
+    """Notes SIGTERM and Ctrl-C in a list. After either, Ctrl-C acts at once.
+
+    SIGTERM never does: a sweep passes one on to runs that the terminal or Slurm has signalled already.
+    """
     received: list[int] = []
     main = threading.current_thread() is threading.main_thread()
     previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if main}
 
-    def restore() -> None:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
     def note(number: int, frame: object) -> None:
         received.append(number)
-        restore()
+        signal.signal(signal.SIGINT, previous[signal.SIGINT])
 
     for number in previous:
         signal.signal(number, note)
     try:
         yield received
     finally:
-        restore()
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
 def _on_any_host(*values: int) -> list[int]:

@@ -1,7 +1,6 @@
 """Whatever happens to a run, the same command carries on from the last good state."""
 
 import errno
-import os
 import shutil
 import signal
 import subprocess
@@ -51,7 +50,11 @@ def at_step(monkeypatch, step, action):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_first(number, train, workdir, carries_on, monkeypatch):
-    at_step(monkeypatch, 21, lambda: os.kill(os.getpid(), number))
+    def stop_twice():  # as the terminal and then a sweep do
+        signal.raise_signal(number)
+        signal.raise_signal(signal.SIGTERM)
+
+    at_step(monkeypatch, 21, stop_twice)
     with pytest.raises(SystemExit) as stop:
         sys.exit(train())
     assert stop.value.code == 128 + number
