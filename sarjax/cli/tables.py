@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "--config.FIELD=VALUE changes every run, as in --config.train.kimg=50, and the tables say so."
+        "--config.FIELD=VALUE changes every run, as in --config.train.kimg=50, and the tables say so. "
+        "scatter3d keeps its own train section."
     )
     parser.set_defaults(overrides=[])
     add = parser.add_argument_group("data; with none, simulated vehicles stand in for all three").add_argument

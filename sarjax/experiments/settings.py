@@ -59,7 +59,7 @@ def from_json(fields: Mapping[str, Any]) -> ConfigDict:
 
 def from_stored(fields: Mapping[str, Any]) -> ConfigDict:
     """The config that a run stored, with the fields that have been added since."""
-    added = {name: then | fields[name] for name, then in _ADDED_FIELDS.items()}
+    added = {name: then | fields.get(name, {}) for name, then in _ADDED_FIELDS.items()}
     return from_json({**fields, **added})
 
 

@@ -73,8 +73,7 @@ class Sweep:
         protocols = [run.config.name for run in self.runs]
         protocols += DATA_PROTOCOLS if DATA_TABLES.keys() & request.tables else ()
         self.data = {name: self._load(name) for name in dict.fromkeys(protocols) if name in request.data}
-        for run in self.runs:
-            self._check_same_data(run)
+        self._check_same_data()
 
     def _add(self, table: str) -> None:
         if table in DATA_TABLES:
@@ -117,21 +116,28 @@ class Sweep:
         split = load_split(config.data)
         return Data(describe_data(split), sheet_views(split))
 
-    def _check_same_data(self, run: Run) -> None:
-        data = self.data.get(run.config.name)
-        for result in filter(None, map(read_result, (run.folder, self.records.get(run.hash)))):
-            if data and result.metrics["data"]["fingerprint"] != data.facts["fingerprint"]:
-                theirs = (
-                    "simulated chips" if result.metrics["data"]["simulated"] else "other chips than these"
-                )
-                raise InputError(
-                    f"{result.folder} was run on {theirs}: give its data, or choose another folder"
-                )
+    def _check_same_data(self) -> None:
+        """A protocol's results share their chips, or one could replace the record of another."""
+        first = {name: ("those given", data.facts["fingerprint"]) for name, data in self.data.items()}
+        for run in self.runs:
+            for result in self._found(run):
+                facts = result.metrics["data"]
+                own = f"those of {result.folder}", facts["fingerprint"]
+                source, fingerprint = first.setdefault(run.config.name, own)
+                if facts["fingerprint"] != fingerprint:
+                    raise InputError(
+                        f"{result.folder} was run on other chips than {source}"
+                        f"{' (simulated ones)' * facts['simulated']}: give its data, or choose another folder"
+                    )
+
+    def _found(self, run: Run) -> list[Result]:
+        """Its own folder's result and its record's. That of an earlier checkpoint does not count."""
+        results = filter(None, map(read_result, (run.folder, self.records.get(run.hash))))
+        return [result for result in results if result.metrics["run"]["finished"]]
 
     def result(self, run: Run) -> Result | None:
         """From the run's own folder, or else from its record, unless only that has all that is needed."""
-        found = list(filter(None, map(read_result, (run.folder, self.records.get(run.hash)))))
-        return max(found, key=functools.partial(_is_complete, run), default=None)
+        return max(self._found(run), key=functools.partial(_is_complete, run), default=None)
 
     def status(self, run: Run) -> Status:
         if (result := self.result(run)) and _is_complete(run, result):
@@ -164,11 +170,7 @@ class Sweep:
 
 def _is_complete(run: Run, result: Result) -> bool:
     tried = "recognition" in result.metrics | result.metrics["missing_validations"]
-    return (
-        result.sheet.is_file()
-        and result.metrics["run"]["finished"]
-        and (tried or not run.config[RECOGNITION])
-    )
+    return result.sheet.is_file() and (tried or not run.config[RECOGNITION])
 
 
 def is_trained(run: Run) -> bool:

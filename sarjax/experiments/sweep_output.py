@@ -2,16 +2,18 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
 from sarjax.experiments.dynamics import write_dynamics
+from sarjax.experiments.settings import SCORING_FIELDS
 from sarjax.experiments.sweep import Sweep, is_trained
 from sarjax.experiments.sweep_results import Result, read_result, without_folder
 from sarjax.experiments.tables import ACGAN, DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, PHIGAN, TEN
+from sarjax.experiments.workdir import read_config
 from sarjax.reports import figures
 from sarjax.reports.provenance import caveats
 from sarjax.reports.results_table import NOT_RUN, Row, results_table
@@ -33,16 +35,23 @@ def write_tables(sweep: Sweep) -> dict[str, Table]:
 
 
 def _table(sweep: Sweep, name: str) -> Table:
-    def finished(row: Row, protocol: str) -> list[dict[str, Any]]:
-        return [result.metrics for result in map(sweep.result, sweep.seeds(row, protocol)) if result]
-
     if name in DATA_TABLES:
         return DATA_TABLES[name](name, _data_facts(sweep))
-    return results_table(name, LAYOUTS[name], finished, _setting(sweep))
+    results = {run.hash: result for run in sweep.runs if name in run.tables and (result := sweep.result(run))}
+
+    def finished(row: Row, protocol: str) -> list[dict[str, Any]]:
+        return [results[run.hash].metrics for run in sweep.seeds(row, protocol) if run.hash in results]
+
+    return results_table(name, LAYOUTS[name], finished, _setting(sweep, results.values()))
 
 
-def _setting(sweep: Sweep) -> str:
-    changes = (f"{field}={without_folder(str(value))}" for field, value in sweep.request.overrides.items())
+def _setting(sweep: Sweep, results: Iterable[Result]) -> str:
+    """A run counts as done however it was scored, so a scoring option may not hold for all of them."""
+    configs, changes = [read_config(result.folder) for result in results], []
+    for field, value in sweep.request.overrides.items():
+        values = (without_folder(str(config[field])) for config in (sweep.runs[0].config, *configs))
+        lacking = field.startswith(SCORING_FIELDS) and len(set(values)) > 1
+        changes.append(f"{field}={without_folder(str(value))}{' (not in every run)' * lacking}")
     return f"Scale: {', '.join([sweep.request.scale, *changes])}."
 
 
@@ -94,7 +103,8 @@ def _note(sweep: Sweep, protocol: str, results: Mapping[str, Result]) -> str:
     facts = sweep.data[protocol].facts
     aided = [label for label, result in results.items() if result.metrics["run"]["aids"]]
     aids = [f"Short-budget aids are on for {'; '.join(aided)}."] if aided else []
-    return " ".join([f"Data, {facts['description']}.", _setting(sweep), *caveats(facts), *aids])
+    setting = _setting(sweep, results.values())
+    return " ".join([f"Data, {facts['description']}.", setting, *caveats(facts), *aids])
 
 
 def check_document(path: Path, scale: str) -> None:

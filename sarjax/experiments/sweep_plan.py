@@ -9,6 +9,7 @@ from sarjax.experiments.workdir import read_config
 
 # What each scale is sized for. That of `paper` is NVIDIA's published 13 s a kimg on one V100.
 NOMINAL_MINUTES = {"paper": 325.0, "gpu": 3.0, "cpu": 20.0, "smoke": 2.0}
+SCATTER3D_MINUTES = 1.0  # its fit does not grow with the scale
 
 
 def _kind(run: Run) -> str:
@@ -19,8 +20,9 @@ def _kind(run: Run) -> str:
 def training_minutes(sweep: Sweep, run: Run, measured: Mapping[str, Sequence[float]]) -> float:
     if seconds := measured.get(_kind(run)):
         return statistics.median(seconds) / 60
-    kimg = run.config.train.kimg  # None for a method that sets its own budget
-    share = kimg / sweep.load_config(run.spec, {}).train.kimg if kimg else 1.0
+    if run.config.method == "scatter3d":
+        return SCATTER3D_MINUTES
+    share = run.config.train.kimg / sweep.load_config(run.spec, {}).train.kimg
     return NOMINAL_MINUTES[run.config.scale] * share
 
 

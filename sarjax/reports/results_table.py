@@ -37,7 +37,8 @@ class Column(NamedTuple):
 
     def read(self, metrics: Scores) -> float | None:
         if self.kind == "recognition":
-            return metrics["recognition"]["rows"][self.part]["accuracy"]
+            study = metrics.get("recognition")
+            return study["rows"][self.part]["accuracy"] if study else None
         scores = metrics["per_class"].get(self.part, {}) if self.kind == "class" else metrics
         return scores.get(self.key)
 
@@ -93,8 +94,16 @@ def _with_own_classes(columns: Sequence[Column], runs: Mapping[str, Sequence[Sco
 
 def _values(column: Column, seeds: Sequence[Scores]) -> list[float] | None:
     """None where nothing was run, and an empty list where the runs could not give this score."""
-    able = [metrics for metrics in seeds if column.kind != "recognition" or metrics.get("recognition")]
-    return [value for value in map(column.read, able) if value is not None] if able else None
+    tried = [metrics for metrics in seeds if column.kind != "recognition" or _recognition_note(metrics)]
+    return [value for value in map(column.read, tried) if value is not None] if tried else None
+
+
+def _recognition_note(metrics: Scores) -> str | None:
+    """How recognition was tested, or why it could not be. None if it was not asked for."""
+    if study := metrics.get("recognition"):
+        return str(study["description"])
+    reason = metrics["missing_validations"].get("recognition")
+    return reason and f"Recognition is n/a where {reason.rstrip('.')}."
 
 
 def _text(column: Column, values: list[float] | None) -> str:
@@ -163,6 +172,9 @@ def _run_note(runs: Mapping[str, Mapping[str, Sequence[Scores]]], setting: str) 
         "Device": _stated([(row, str(run["device"])) for row, run in each]),
         "Commit": ", ".join(_distinct(run["commit"] or "unknown" for _, run in each)),
     }
+    samples = [(row, str(m["comparison"]["samples_per_chip"])) for row, seeds in cells for m in seeds]
+    if any(count != "1" for _, count in samples):
+        facts["Samples a chip"] = _stated(samples)
     words = [setting, *(f"{name}: {fact}." for name, fact in facts.items())]
     if any(len(seeds) > 1 for _, seeds in cells):
         words.append("± is the standard deviation over seeds.")
@@ -176,7 +188,7 @@ def _score_notes(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]
         for metrics in runs[column.protocol]:
             network = metrics["inception"]
             if column.kind == "recognition":
-                notes += [metrics["recognition"]["description"]] if metrics.get("recognition") else []
+                notes += filter(None, [_recognition_note(metrics)])
             elif column.key in metrics["missing"]:
                 notes.append(f"{METRICS[column.key].label} is n/a where {metrics['missing'][column.key]}.")
             elif column.key in ("fid", "kid"):

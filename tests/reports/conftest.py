@@ -46,7 +46,7 @@ def _metrics(split, value=0.5):
         "references": {"nearest_training": row},
         "missing_references": {"second_look": "there is one look only"},
         "missing_validations": {},
-        "comparison": {"description": "Compared.", "judges": None},
+        "comparison": {"description": "Compared.", "judges": None, "samples_per_chip": 1},
         "inception": None,
         "run": {
             "finished": True,

@@ -190,7 +190,42 @@ def test_results_of_other_chips_are_refused(trainer, capsys):
     write_json(path, metrics)
     assert tables("--only=asc-6", "--results=results") == 2
     assert "other chips" in capsys.readouterr().err
+    assert tables("--only=asc-6", "--results=results", "--no-run") == 2
     assert json.loads(path.read_bytes()) == metrics
+
+
+def edit_metrics(change):
+    (path,) = Path("work/runs").glob("*/metrics.json")
+    metrics = json.loads(path.read_bytes())
+    change(metrics)
+    write_json(path, metrics)
+
+
+def test_an_earlier_checkpoint_fills_no_cell(trainer):
+    tables("--only=asc-6", "--methods=ascgan")
+    edit_metrics(lambda metrics: metrics["run"].update(finished=False))
+    tables("--only=asc-6", "--no-run")
+    assert read("asc-6")["ASC-GAN"]["AFS ↑"] == "not run"
+
+
+def test_a_recognition_study_that_cannot_run_gives_its_reason(trainer):
+    tables("--only=asc-9", "--methods=ascgan")
+    refusal = {"recognition": None, "missing_validations": {"recognition": "no chips are left"}}
+    edit_metrics(lambda metrics: metrics.update(refusal))
+    tables("--only=asc-9", "--no-run")
+    row = read("asc-9")["ASC-GAN"]
+    assert row["Real only ↑"] == "n/a" and "no chips are left" in row["Notes"]
+
+
+def test_notes_say_how_the_runs_were_really_scored(trainer):
+    option = "--config.evaluation.samples_per_chip=10"
+    tables("--only=asc-6", "--methods=ascgan", option)
+    edit_metrics(lambda metrics: metrics["comparison"].update(samples_per_chip=10))
+    assert "samples_per_chip=10." in read("asc-6")["ASC-GAN"]["Notes"]
+    tables("--only=asc-6", "--methods=stylegan2,phigan")
+    tables("--only=asc-6", "--no-run", option)
+    notes = read("asc-6")["ASC-GAN"]["Notes"]
+    assert "samples_per_chip=10 (not in every run)" in notes and "Samples a chip: 1 (10 for ASC-GAN)" in notes
 
 
 def test_every_table_is_written_even_when_nothing_was_run(trainer):
