@@ -13,8 +13,8 @@ SCATTER3D_MINUTES = 1.0  # its fit does not grow with the scale
 
 
 def _kind(run: Run) -> str:
-    """Runs of one kind take about as long."""
-    return f"{run.config.method} {run.config.train.kimg} {run.config.aids.enabled}"
+    """Runs of one kind take about as long. The aids' warm start is much quicker than the game."""
+    return f"{run.config.method} {run.config.aids.enabled}"
 
 
 def training_minutes(sweep: Sweep, run: Run, measured: Mapping[str, Sequence[float]]) -> float:

@@ -36,10 +36,6 @@ def _aids(row: Row, on: bool) -> Row:
     return Row(f"{row.label}, {'with' if on else 'without'} aids", row.method, {"aids.enabled": on})
 
 
-def _budget(row: Row, kimg: float) -> Row:
-    return Row(f"{row.label}, {kimg:g} kimg", row.method, {"train.kimg": kimg})
-
-
 def _checks(table: str, protocol: str) -> Layout:
     """A comparison's rows, under the scores that show what its own columns miss."""
     layout = LAYOUTS[table]
@@ -227,11 +223,6 @@ LAYOUTS = {
 LAYOUTS |= {
     "checks-4": _checks("asc-4", "interpolation"),
     "checks-5": _checks("asc-5", "holdout"),
-    "budget": Layout(
-        "Φ on ACGAN at two budgets, 10% MSTAR",
-        _columns("ssim fid kid delta_enl cmae_deg class_accuracy", TEN),
-        [(_budget(row, kimg), "") for kimg in (12.0, 60.0) for row in (ACGAN, PHIGAN)],
-    ),
     "aids": Layout(
         "The short-budget aids, interpolation",
         _columns(f"{ASC_SCORES} class_accuracy", "interpolation"),

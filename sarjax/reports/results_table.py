@@ -183,7 +183,7 @@ def _run_note(runs: Mapping[str, Mapping[str, Sequence[Scores]]], setting: str) 
 
 def _score_notes(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]) -> list[str]:
     """What FID was computed with, how recognition was tested, and why a score is n/a."""
-    notes = []
+    notes: list[str] = []
     for column in columns:
         for metrics in runs[column.protocol]:
             network = metrics["inception"]

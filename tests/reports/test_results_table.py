@@ -133,13 +133,14 @@ def test_seeds_give_mean_and_spread(trainer):
         assert "0.420 ± 0.020" in page.read_text("utf-8")
 
 
-def test_the_plan_takes_its_time_from_runs_of_the_same_budget(trainer, capsys):
-    tables("--only=phi-6", "--methods=acgan", "--protocols=mstar_10pct", "--config.train.kimg=12")
+def test_the_plan_does_not_time_an_unaided_run_by_an_aided_one(trainer, capsys):
+    options = "--methods=stylegan2", "--config.train.kimg=12"
+    tables("--only=asc-4", *options)
     capsys.readouterr()
-    tables("--only=budget", "--methods=acgan", "--seeds=2", "--plan")
-    lines = [line for line in capsys.readouterr().out.splitlines() if "seed 1  ACGAN" in line]
-    short, long = (int(line.partition(" min")[0].split()[-1]) for line in lines)
-    assert long > short
+    tables("--only=aids", *options, "--seeds=2", "--plan")
+    lines = [line for line in capsys.readouterr().out.splitlines() if "seed 1  StyleGAN2" in line]
+    unaided, aided = (int(line.partition(" min")[0].split()[-1]) for line in lines)
+    assert unaided > aided
 
 
 def test_a_run_trained_elsewhere_is_only_scored(trainer, capsys):
