@@ -1,6 +1,6 @@
 """The short-budget aids, the same for every adversarial method. Neither paper has them.
 
-In a few minutes the published objective learns neither class nor angle. So the generator first learns alone
+On a short budget the published objective often misses class and angle. So the generator first learns alone
 to redraw the training chip of each view, keeps that loss afterwards, and the discriminator
 is shown real chips under the wrong view as further negatives.
 """
