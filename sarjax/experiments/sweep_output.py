@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,14 +45,20 @@ def _table(sweep: Sweep, name: str) -> Table:
     return results_table(name, LAYOUTS[name], finished, _setting(sweep, results.values()))
 
 
-def _setting(sweep: Sweep, results: Iterable[Result]) -> str:
-    """A run counts as done however it was scored, so a scoring option may not hold for all of them."""
-    configs, changes = [read_config(result.folder) for result in results], []
+def _setting(sweep: Sweep, results: Collection[Result]) -> str:
+    changes = []
     for field, value in sweep.request.overrides.items():
-        values = (without_folder(str(config[field])) for config in (sweep.runs[0].config, *configs))
-        lacking = field.startswith(SCORING_FIELDS) and len(set(values)) > 1
-        changes.append(f"{field}={without_folder(str(value))}{' (not in every run)' * lacking}")
+        caveat = " (not in every run)" if _scored_otherwise(sweep, results, field) else ""
+        changes.append(f"{field}={without_folder(str(value))}{caveat}")
     return f"Scale: {', '.join([sweep.request.scale, *changes])}."
+
+
+def _scored_otherwise(sweep: Sweep, results: Collection[Result], field: str) -> bool:
+    """A run counts as done however it was scored, so a scoring option may not hold for all of them."""
+    if not field.startswith(SCORING_FIELDS):
+        return False
+    configs = [sweep.runs[0].config, *(read_config(result.folder) for result in results)]
+    return len({without_folder(str(config[field])) for config in configs}) > 1
 
 
 def _data_facts(sweep: Sweep) -> dict[str, Any]:
