@@ -28,7 +28,7 @@ from sarjax.methods.contract import (
     Variables,
 )
 from sarjax.training.fitting import fit
-from sarjax.training.placement import training_set
+from sarjax.training.task import training_set
 
 CHUNK = 32  # chips in each compiled call
 WARM_UP = 0.1  # of the steps

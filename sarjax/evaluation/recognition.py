@@ -18,7 +18,7 @@ from sarjax.errors import InputError
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.methods.contract import Batch
 from sarjax.models.classifier import central_view
-from sarjax.training.placement import describe_task, training_set
+from sarjax.training.task import describe_task, training_set
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,9 @@ from sarjax.data.simulation import VEHICLES, simulate_chips
 from sarjax.methods.registry import build_method
 from sarjax.models.precision import compute_dtype
 from sarjax.training.loop import Trainer
-from sarjax.training.placement import data_mesh, describe_task, training_set, use_compilation_cache
+from sarjax.training.placement import data_mesh, use_compilation_cache
 from sarjax.training.speed import matmul_rate, remaining_flops
+from sarjax.training.task import describe_task, training_set
 
 CYCLE = 16  # steps in which every lazy penalty comes round
 

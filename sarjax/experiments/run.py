@@ -24,7 +24,8 @@ from sarjax.methods.registry import build_method
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.reports.report import write_report
 from sarjax.training.checkpoints import Checkpoints
-from sarjax.training.placement import describe_task, use_compilation_cache
+from sarjax.training.placement import use_compilation_cache
+from sarjax.training.task import describe_task
 
 log = logging.getLogger(__name__)
 

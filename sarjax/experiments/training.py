@@ -26,8 +26,9 @@ from sarjax.training import session
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.loop import State, Trainer
 from sarjax.training.monitor import Monitor
-from sarjax.training.placement import data_mesh, training_set
+from sarjax.training.placement import data_mesh
 from sarjax.training.speed import matmul_rate, remaining_flops
+from sarjax.training.task import training_set
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,10 @@
-"""Devices: the mesh, the training set on it, and the compilation cache."""
+"""Devices: the mesh, the hosts, and the compilation cache."""
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from sarjax.data.chips import Chips
 from sarjax.errors import InputError
-from sarjax.methods.contract import Batch, Condition, Task, Tree
 from sarjax.storage import cache_dir
 
 
@@ -69,28 +67,3 @@ def replicated(mesh: Mesh) -> NamedSharding:
 
 def by_chip(mesh: Mesh) -> NamedSharding:
     return NamedSharding(mesh, PartitionSpec("data"))
-
-
-def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
-    known = chips.depressions_deg[np.isfinite(chips.depressions_deg)]
-    return Task(
-        class_names=class_names,
-        image_size=chips.images.shape[1],
-        num_chips=len(chips),
-        depression_deg=float(np.median(known)) if len(known) else float("nan"),
-        scaling=chips.scaling,
-        sensor=chips.sensor,
-        azimuth_period_deg=chips.azimuth_period_deg,
-        simulated=chips.simulated,
-    )
-
-
-def training_set(chips: Chips, class_names: tuple[str, ...], targets: Tree = None) -> Batch:
-    """Chips as the networks take them."""
-    condition = Condition(
-        chips.labels(class_names),  # type: ignore[arg-type]
-        chips.azimuths_deg.astype(np.float32),  # type: ignore[arg-type]
-        chips.depressions_deg.astype(np.float32),  # type: ignore[arg-type]
-    )
-    images = 2 * chips.images[..., None] - 1
-    return Batch(images, np.arange(len(chips), dtype=np.int32), condition, targets)  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ from sarjax.configs.auxiliary import auxiliary_config
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
 from sarjax.evaluation.recognition import summarise, training_sets, validate_recognition
-from sarjax.training.placement import training_set
+from sarjax.training.task import training_set
 
 NAMES = ("left", "right")
 

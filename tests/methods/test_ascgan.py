@@ -15,7 +15,8 @@ from sarjax.models.extractor import ASCExtractor
 from sarjax.physics.angles import circular_distance
 from sarjax.physics.regions import target_mask
 from sarjax.training.loop import Trainer
-from sarjax.training.placement import describe_task, local_mesh, training_set
+from sarjax.training.placement import local_mesh
+from sarjax.training.task import describe_task, training_set
 
 KEY = jax.random.key(0)
 

@@ -20,7 +20,7 @@ from sarjax.models.scatter3d import initial_body, penalty
 from sarjax.physics.enl import enl
 from sarjax.physics.scene import Look
 from sarjax.training.fitting import fit
-from sarjax.training.placement import describe_task, training_set
+from sarjax.training.task import describe_task, training_set
 
 SIZE, DEPRESSION = 48, 30.0
 PLANTED = np.array([[1.2, 1.8, 0.2], [-0.8, 0.4, 1.7], [0.5, -1.9, 1.3], [-1.4, -1.2, 0.4]])

@@ -17,7 +17,8 @@ from sarjax.cli import main
 from sarjax.data.loading import load_split
 from sarjax.training import checkpoints
 from sarjax.training.loop import Trainer
-from sarjax.training.placement import local_mesh, training_set
+from sarjax.training.placement import local_mesh
+from sarjax.training.task import training_set
 
 STORED = sorted(Path(__file__).with_name("stored").iterdir())
 

@@ -14,7 +14,8 @@ from sarjax.experiments.bench_step import bench_chips
 from sarjax.methods.registry import build_method
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.loop import Trainer
-from sarjax.training.placement import describe_task, replicated, training_set
+from sarjax.training.placement import replicated
+from sarjax.training.task import describe_task, training_set
 
 config = load_config("holdout:scale=smoke", {"aids.warm_start_kimg": 0, "data.size": 32})
 chips, names = bench_chips(8, 2, 32), ("class0", "class1")

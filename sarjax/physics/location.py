@@ -1,0 +1,69 @@
+"""Where a chip's target and its shadow lie, from the pixels alone. It needs no JAX, so readers can use it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy import ndimage
+
+SMOOTHING = 2.0  # pixels: σ of a blur that evens out speckle and leaves a vehicle's outline
+TARGET_CONTRAST = 6.0  # a target stands this many spreads of the smoothed clutter above it
+SHADOW_CONTRAST = 0.7  # and the side with the shadow is this many darker than any other
+OUTLINE = 0.3  # of the way from the clutter to the target's brightest part
+SIDES = ("up", "right", "down", "left")
+MAX_CHIPS = 256  # enough for any figure that describes a whole set
+
+
+class Target(NamedTuple):
+    """In pixels from the middle of the chip, with x to the right and y down."""
+
+    centre: Float[np.ndarray, " 2"]  # (x, y)
+    axis_deg: float  # the long axis, clockwise from up, modulo 180
+    length: float  # along that axis
+    reach: float  # of its farthest pixel, along x or y
+    shadow: str | None  # the one of SIDES that is plainly the darkest
+
+
+def locate_target(chip: Float[np.ndarray, "h w"]) -> Target | None:
+    """The strongest bright patch, if one stands out from the clutter."""
+    capped = np.minimum(chip, np.quantile(chip, 0.99))  # or one glint would be the whole target
+    smooth = ndimage.gaussian_filter(capped, SMOOTHING)
+    clutter = np.median(smooth)
+    contrast = (smooth - clutter) / (1.48 * np.median(np.abs(smooth - clutter)) + 1e-9)
+    if contrast.max() < TARGET_CONTRAST:
+        return None
+    body = _strongest_patch(contrast > OUTLINE * contrast.max(), contrast)
+    points = _points(body)
+    centre = points.mean(0)
+    x, y = (points - centre).T
+    moment = np.mean(np.square(-y + 1j * x))  # its phase is twice the axis's
+    axis = np.angle(moment) / 2
+    length = float(np.ptp(x * np.sin(axis) - y * np.cos(axis))) + 1
+    shadow = _darkest_side(contrast, centre, length)
+    return Target(centre, float(np.rad2deg(axis) % 180), length, float(np.abs(points).max()), shadow)
+
+
+def sampled_rows(count: int) -> np.ndarray:
+    """Rows spread evenly over a set, few enough to locate the target of each."""
+    return np.unique(np.linspace(0, count - 1, min(count, MAX_CHIPS)).astype(int))
+
+
+def _strongest_patch(mask: Bool[np.ndarray, "h w"], weight: Float[np.ndarray, "h w"]) -> np.ndarray:
+    """The connected part of the mask with the most weight. Gaps of a few pixels do not part it."""
+    patches, _ = ndimage.label(ndimage.maximum_filter(mask, 5))
+    return mask & (patches == np.bincount(patches[mask], weight[mask]).argmax())
+
+
+def _darkest_side(contrast: Float[np.ndarray, "h w"], centre: np.ndarray, radius: float) -> str | None:
+    x, y = (_points(np.ones(contrast.shape, bool)) - centre).T
+    sides = np.where(np.hypot(x, y) < radius, np.round(np.arctan2(x, -y) / (np.pi / 2)) % 4, -1)
+    shades = [contrast.ravel()[sides == side] for side in range(len(SIDES))]
+    if not all(map(len, shades)):
+        return None
+    darkness = np.array([np.quantile(shade, 0.2) for shade in shades])
+    first, second = np.argsort(darkness)[:2]
+    return SIDES[first] if darkness[second] - darkness[first] > SHADOW_CONTRAST else None
+
+
+def _points(mask: Bool[np.ndarray, "h w"]) -> Float[np.ndarray, "k 2"]:
+    return (np.argwhere(mask) - (np.array(mask.shape) - 1) / 2)[:, ::-1]
