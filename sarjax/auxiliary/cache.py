@@ -1,5 +1,6 @@
-"""Trained auxiliary networks on disk, so that each is trained once."""
+"""Auxiliary networks and the scores of real chips, kept on disk under a hash of all that went into them."""
 
+import contextlib
 import hashlib
 import json
 import logging
@@ -17,14 +18,18 @@ from ml_collections import ConfigDict
 
 from sarjax.data.chips import Chips
 from sarjax.methods.contract import Trees
-from sarjax.storage import cache_dir, replacing
+from sarjax.storage import cache_dir, optional_cache, replacing
 
 logger = logging.getLogger(__name__)
 
-# Raise it when a change to the code alters what the same settings and chips would train.
-REVISION = 1
+# Raise these when a change to the code alters what the same settings and chips would train, or score.
+NETWORK_REVISION = 1
+SCORE_REVISION = 1
 
 Settings: TypeAlias = ConfigDict | Mapping[str, Any]
+Arrays: TypeAlias = dict[str, np.ndarray]
+
+_unwritten: dict[Path, Arrays] = {}  # what the disk would not take, so that a process computes it only once
 
 
 def cached(name: str, settings: Settings, chips: Chips | None, train: Callable[[], Trees]) -> Trees:
@@ -34,40 +39,70 @@ def cached(name: str, settings: Settings, chips: Chips | None, train: Callable[[
     enters an entry or its name, so entries can be copied between machines.
     """
     path = entry_path(name, settings, chips)
-    with FileLock(path.with_suffix(".lock")):
-        arrays = _read(path) if path.exists() else None
-        if arrays is None:
-            logger.info("Training the %s, once: it will be kept as %s", name, path)
-            arrays = _write(path, train())
-    return traverse_util.unflatten_dict(arrays, sep="/")
+
+    def trained() -> Arrays:
+        logger.info("Training the %s, which is not in the cache as %s", name, path)
+        return traverse_util.flatten_dict(jax.device_get(train()), sep="/")
+
+    return traverse_util.unflatten_dict(_entry(path, trained), sep="/")
+
+
+def cached_array(key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    path = cache_dir("evaluation") / f"{digest(SCORE_REVISION, key)}.safetensors"
+    return _entry(path, lambda: {"array": compute()})["array"]
+
+
+def cached_json(key: str, compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    text = cached_array(key, lambda: np.frombuffer(json.dumps(compute()).encode(), np.uint8))
+    return json.loads(text.tobytes())
 
 
 def entry_path(name: str, settings: Settings, chips: Chips | None) -> Path:
     fingerprint = None if chips is None else chips.fingerprint()
-    recipe = json.dumps([REVISION, name, fingerprint, ConfigDict(settings).to_dict()], sort_keys=True)
-    digest = hashlib.sha256(recipe.encode()).hexdigest()[:16]
-    return cache_dir("auxiliary") / f"{name.replace(' ', '-')}-{digest}.safetensors"
+    key = digest([NETWORK_REVISION, name, fingerprint, ConfigDict(settings).to_dict()])
+    return cache_dir("auxiliary") / f"{name.replace(' ', '-')}-{key}.safetensors"
 
 
-def _checksum(arrays: Mapping[str, np.ndarray]) -> dict[str, str]:
-    return {"sha256": hashlib.sha256(safetensors.numpy.save(dict(arrays))).hexdigest()}
+def digest(*parts: Any) -> str:
+    """A hash of numeric arrays and of anything that JSON can hold."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(f"{part.dtype}{part.shape}".encode())
+            state.update(np.ascontiguousarray(part).data)
+        else:
+            state.update(json.dumps(part, sort_keys=True).encode())
+    return state.hexdigest()[:16]
 
 
-def _write(path: Path, variables: Trees) -> dict[str, np.ndarray]:
-    flat = traverse_util.flatten_dict(jax.device_get(variables), sep="/")
-    arrays = {name: np.array(array, order="C") for name, array in flat.items()}
-    with replacing(path) as scratch:
-        safetensors.numpy.save_file(arrays, scratch, _checksum(arrays))
-    return arrays
+def _entry(path: Path, compute: Callable[[], Arrays]) -> Arrays:
+    """Of the processes that need an entry at once, one computes it while the others wait."""
+    with contextlib.ExitStack() as stack:
+        with optional_cache():
+            stack.enter_context(FileLock(path.with_suffix(".lock")))
+        if (arrays := _unwritten.get(path) or _read(path)) is not None:
+            return arrays
+        arrays = _unwritten[path] = {name: np.array(array, order="C") for name, array in compute().items()}
+        with optional_cache():
+            with replacing(path) as scratch:
+                scratch.write_bytes(safetensors.numpy.save(arrays, _checksum(arrays)))
+            del _unwritten[path]
+        return arrays
 
 
-def _read(path: Path) -> dict[str, np.ndarray] | None:
+def _checksum(arrays: Arrays) -> dict[str, str]:
+    return {"sha256": hashlib.sha256(safetensors.numpy.save(arrays)).hexdigest()}
+
+
+def _read(path: Path) -> Arrays | None:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
             if file.metadata() == _checksum(arrays):
                 return arrays
+    except OSError:  # absent, or out of reach
+        return None
     except safetensors.SafetensorError:
         pass
-    logger.warning("%s is damaged, and will be replaced", path)
+    logger.warning("%s is damaged, and will be computed again", path)
     return None

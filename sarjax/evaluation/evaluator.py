@@ -9,12 +9,12 @@ import numpy as np
 from jaxtyping import Float
 from ml_collections import ConfigDict
 
+from sarjax.auxiliary.cache import cached_json, digest
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
 from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.evaluation.comparison import Against, Answers, Comparison, evenly_spread
 from sarjax.evaluation.inception import check_inception
-from sarjax.evaluation.memory import digest, remembered_json
 from sarjax.evaluation.recognition import validate_recognition
 from sarjax.evaluation.references import reference_answers
 from sarjax.evaluation.scorer import Scorer
@@ -126,7 +126,7 @@ def _references(scorer: Scorer) -> dict[str, Any]:
             missing[name] = "evaluation.references is off"
             continue
         key = digest(fingerprint, scorer.comparison.against, name)
-        entry = remembered_json(key, functools.partial(_reference_entry, scorer, name))
+        entry = cached_json(key, functools.partial(_reference_entry, scorer, name))
         if "row" in entry:
             rows[name] = entry["row"]
         else:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import io
 import logging
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,15 @@ import jax
 import numpy as np
 import safetensors
 import safetensors.numpy
+from huggingface_hub.file_download import http_get
 from jaxtyping import Float
 from ml_collections import ConfigDict
 
+from sarjax.auxiliary.cache import cached_array, digest
 from sarjax.auxiliary.supervised import Amplitude
 from sarjax.errors import InputError
-from sarjax.evaluation.memory import digest, remembered_array
 from sarjax.models.inception import SIDE, InceptionV3, folded_parameters
+from sarjax.storage import optional_cache
 
 logger = logging.getLogger(__name__)
 
@@ -36,15 +39,14 @@ class Inception:
     def __init__(self, config: ConfigDict) -> None:
         check_inception(config)
         source, graph = config.inception_weights, config.inception_graph
-        path = Path(source).expanduser() if _is_file(source) else _downloaded(source)
+        path = Path(source).expanduser()
+        content = path.read_bytes() if _is_file(source) else _downloaded(source)
         self._apply = jax.jit(InceptionV3(graph_2015=graph == "2015").apply)
-        self._variables = jax.device_put({"params": _parameters(path, graph)})
-        with path.open("rb") as file:
-            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        self._variables = jax.device_put({"params": _parameters(content, path, graph)})
         self.record: dict[str, Any] = {
             "name": path.stem if _is_file(source) else source.split("/")[-1].split(".")[-1],
             "weights": path.name if _is_file(source) else source,
-            "sha256": checksum,
+            "sha256": hashlib.sha256(content).hexdigest(),
             "graph": graph,
             "resize": f"bilinear to {SIDE} × {SIDE}, without antialiasing",
             "standard": graph == "2015",
@@ -59,7 +61,7 @@ class Inception:
 
     def remembered_features(self, images: Amplitude) -> Float[np.ndarray, "n 2048"]:
         """The same, kept on disk: for real chips, which every run on a split meets again."""
-        return remembered_array(digest(self.record, images), functools.partial(self.features, images))
+        return cached_array(digest(self.record, images), functools.partial(self.features, images))
 
 
 def check_inception(config: ConfigDict) -> None:
@@ -84,16 +86,20 @@ def _is_file(source: str) -> bool:
     return source.endswith(".safetensors")
 
 
-def _downloaded(name: str) -> Path:
+def _downloaded(name: str) -> bytes:
     try:
         if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, HUB_FILE), str):
-            return Path(cached)
+            return Path(cached).read_bytes()
+        token = _token()
         # A download retries for minutes on a machine with no network, so ask once first.
-        huggingface_hub.get_hf_file_metadata(
-            huggingface_hub.hf_hub_url(name, HUB_FILE), timeout=HUB_TIMEOUT_S
+        remote = huggingface_hub.get_hf_file_metadata(
+            huggingface_hub.hf_hub_url(name, HUB_FILE), token=token, timeout=HUB_TIMEOUT_S
         )
-        logger.info("Downloading %s from Hugging Face, once", name)
-        return Path(huggingface_hub.hf_hub_download(name, HUB_FILE))
+        logger.info("Downloading %s from Hugging Face", name)
+        with optional_cache():
+            return Path(huggingface_hub.hf_hub_download(name, HUB_FILE, token=token)).read_bytes()
+        http_get(remote.location, content := io.BytesIO(), expected_size=remote.size)
+        return content.getvalue()
     except Exception as error:  # the hub passes on those of whichever HTTP library it uses
         raise DownloadError(
             f"{name} could not be had from Hugging Face ({type(error).__name__}): "
@@ -101,9 +107,18 @@ def _downloaded(name: str) -> Path:
         ) from error
 
 
-def _parameters(path: Path, graph: str) -> dict[str, dict[str, np.ndarray]]:
+def _token() -> bool | None:
+    """None leaves the token to the hub. False does without, in a home where looking for one would fail."""
     try:
-        tensors = safetensors.numpy.load_file(path)
+        huggingface_hub.get_token()
+    except OSError:
+        return False
+    return None
+
+
+def _parameters(content: bytes, path: Path, graph: str) -> dict[str, dict[str, np.ndarray]]:
+    try:
+        tensors = safetensors.numpy.load(content)
         parameters, classes = folded_parameters(tensors), len(tensors["fc.bias"])
     except (safetensors.SafetensorError, KeyError) as error:
         raise InputError(f"{path} is not Inception v3 in torchvision's layout: {error!r}") from error

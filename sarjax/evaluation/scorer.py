@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
+from sarjax.auxiliary.cache import digest
 from sarjax.auxiliary.judges import Judges, scatterer_features, train_judges
 from sarjax.auxiliary.recognizer import modal_azimuths
 from sarjax.auxiliary.supervised import Amplitude, in_chunks
 from sarjax.evaluation.comparison import Answers, Comparison, evenly_spread
 from sarjax.evaluation.inception import DownloadError, Inception
-from sarjax.evaluation.memory import digest
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.evaluation.summary import FeatureSets, Measurements, Values, summarise
 from sarjax.metrics import similarity

@@ -1,6 +1,8 @@
+import hashlib
 import http.server
 import threading
 import zlib
+from pathlib import Path
 
 import huggingface_hub
 import jax
@@ -124,9 +126,42 @@ def test_an_unreachable_hub_is_asked_once_and_not_retried(monkeypatch):
             huggingface_hub, "hf_hub_url", lambda *_: f"http://127.0.0.1:{server.server_port}/w"
         )
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda *_: pytest.fail("went on to download"))
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(
+            huggingface_hub, "hf_hub_download", lambda *_, **__: pytest.fail("went on to download")
+        )
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         with pytest.raises(DownloadError, match="nobody/nothing could not be had"):
             Inception(settings(inception_weights="nobody/nothing"))
         server.shutdown()
     assert requests == ["/w"]
+
+
+def test_without_a_home_the_weights_are_downloaded_into_memory(weights_2015, tmp_path, monkeypatch):
+    content = Path(weights_2015).read_bytes()
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in [("Content-Length", len(content)), ("ETag", "1"), ("X-Repo-Commit", "0" * 40)]:
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(content)
+
+    (home := tmp_path / "file").touch()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with http.server.HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/w"
+        for module in (huggingface_hub, huggingface_hub.file_download):
+            monkeypatch.setattr(module, "hf_hub_url", lambda *_, **__: url)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(home / "hub"))
+        monkeypatch.setattr(huggingface_hub.constants, "HF_TOKEN_PATH", str(home / "token"))
+        network = Inception(settings(inception_weights="somebody/weights", inception_graph="2015"))
+        server.shutdown()
+    assert network.record["sha256"] == hashlib.sha256(content).hexdigest()
