@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     hosts = parser.add_argument_group("several hosts")
     hosts.add_argument(
-        "--distributed", action="store_true", help="join the other tasks of a Slurm or MPI job"
+        "--distributed", action="store_true", help="join the other tasks of a Slurm or Open MPI job"
     )
     hosts.add_argument("--coordinator", metavar="HOST:PORT", help="or join by hand: where process 0 listens,")
     hosts.add_argument("--processes", type=int, metavar="N", help="how many processes there are,")
@@ -37,14 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     config = load_config(args.config, parse_overrides(args.overrides))
 
-    if not args.coordinator and (args.processes, args.process_id) != (None, None):
+    if args.coordinator is None and (args.processes, args.process_id) != (None, None):
         raise InputError("--processes and --process-id need --coordinator")
 
     import jax
 
     from sarjax.training.placement import join_hosts
 
-    if args.distributed or args.coordinator:
+    if args.distributed or args.coordinator is not None:
         join_hosts(args.coordinator, args.processes, args.process_id)
 
     from sarjax.experiments.run import run

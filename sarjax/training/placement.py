@@ -1,17 +1,28 @@
 """Devices: the mesh, the hosts, and the compilation cache."""
 
+import os
+import re
+
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from sarjax.errors import InputError
-from sarjax.storage import cache_dir
+from sarjax.storage import cache_dir, is_writable_cache
+
+# What a launcher sets in each task, under JAX's name for it. `mpirun` may run inside a Slurm job.
+CLUSTER_VARIABLES = {
+    "ompi": {"OMPI_MCA_orte_hnp_uri"},
+    "slurm": {"SLURM_JOB_ID", "SLURM_STEP_NODELIST", "SLURM_NTASKS", "SLURM_PROCID", "SLURM_LOCALID"},
+}
 
 
 def use_compilation_cache() -> None:
     """Keeps compiled steps between runs, unless the user has chosen a place for them."""
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
+        return
+    if is_writable_cache(folder := cache_dir("compiled")):
+        jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
@@ -30,19 +41,44 @@ def compiler_options(calls: int) -> dict[str, int]:
 
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
-    """With no coordinator, JAX reads the arrangement from Slurm or MPI."""
+    """With no coordinator, JAX reads the arrangement from Slurm or Open MPI."""
+    # That service would swallow SIGTERM until training begins. From then on, the hosts agree on when to stop.
+    jax.config.update("jax_enable_preemption_service", False)
     if coordinator is None:
-        jax.distributed.initialize()
-    elif processes is None or process_id is None:
+        jax.distributed.initialize(cluster_detection_method=_cluster())
+        return
+    _check_arrangement(coordinator, processes, process_id)
+    loopback = re.fullmatch(r"(127(\.\d+){3}|\[::1\]):\d+", coordinator)
+    jax.distributed.initialize(
+        coordinator,
+        processes,
+        process_id,
+        cluster_detection_method="deactivate",
+        coordinator_bind_address=coordinator if loopback else None,  # JAX's default is every interface
+    )
+
+
+def _cluster() -> str:
+    """Left to find the cluster itself, JAX would go on to ask a cloud's metadata server."""
+    for name, variables in CLUSTER_VARIABLES.items():
+        if variables <= os.environ.keys():
+            return name
+    raise InputError(
+        "--distributed works in a task of srun, or of Open MPI 4's mpirun: "
+        "elsewhere give --coordinator, --processes and --process-id"
+    )
+
+
+def _check_arrangement(coordinator: str, processes: int | None, process_id: int | None) -> None:
+    address = re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):(\d{1,5})", coordinator, re.ASCII)
+    if not address or not 0 < int(address[1]) < 2**16:
+        raise InputError(f"--coordinator is {coordinator!r}, not HOST:PORT with a port from 1 to 65535")
+    if processes is None or process_id is None:
         raise InputError("--coordinator needs --processes and --process-id")
-    else:
-        jax.distributed.initialize(
-            coordinator,
-            processes,
-            process_id,
-            cluster_detection_method="deactivate",
-            coordinator_bind_address=coordinator,  # JAX's default is every interface
-        )
+    if not 0 < processes < 2**16:
+        raise InputError(f"--processes is {processes}, and must be from 1 to 65535")
+    if not 0 <= process_id < processes:
+        raise InputError(f"--process-id is {process_id}, and must be from 0 to {processes - 1}")
 
 
 def data_mesh(batch_size: int) -> Mesh:
