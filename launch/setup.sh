@@ -1,16 +1,21 @@
 # Sourced by the other launchers. Makes .venv on first use, and again whenever the dependencies change.
 #   PYTHON          the interpreter to build it with (default: python3)
-#   SARJAX_EXTRAS   extras to install, such as cuda12 (default: the CUDA build that the NVIDIA driver supports)
+#   SARJAX_EXTRAS   extras to install, such as cuda12 (default: the CUDA build that the driver and GPUs support)
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python=$root/.venv/bin/python
 
+gpu_query() { nvidia-smi --query-gpu="$1" --format=csv,noheader 2>/dev/null; }
+
+# CUDA 13 needs driver 580, and compute capability 7.5 on every GPU. What cannot be read counts as too old.
 cuda_extra() {
-  command -v nvidia-smi >/dev/null || return 0
-  local driver
-  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || return 0
-  if ((${driver%%.*} >= 580)); then echo cuda13; else echo cuda12; fi
+  local drivers capabilities
+  drivers=$(gpu_query driver_version) || return 0
+  capabilities=$(gpu_query compute_cap) || capabilities=0
+  if all_at_least 580 "$drivers" && all_at_least 7.5 "$capabilities"; then echo cuda13; else echo cuda12; fi
 }
+
+all_at_least() { LC_ALL=C awk -v least="$1" '$1 + 0 < least { exit 1 }' <<<"$2"; }
 
 install() {
   local extras stamp

@@ -16,6 +16,20 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
 
+# `$!` is a Slurm task's run. Slurm sends USR1 before the time limit, and TERM to cancel or pre-empt. It kills
+# what is left once the shell has gone, so the shell waits for the run to save.
+_SLURM_SIGNALS = """\
+save() { kill -TERM $! 2>/dev/null; wait $!; }
+save_and_requeue() {
+  save; status=$?
+  if ((status == 128 + 15 && ${SLURM_RESTART_COUNT:-0} < 20)); then
+    scontrol requeue Incomplete "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"
+  fi
+  exit $status
+}
+trap save_and_requeue USR1
+trap 'save; exit $?' TERM"""
+
 Environment = dict[str, str]
 
 
@@ -85,19 +99,23 @@ def _start(job: Job, slot: Environment) -> subprocess.Popen:
 
 def slurm_array(jobs: Sequence[Job], gpu: bool) -> str:
     """A script for sbatch, which takes partition, account and time limit on its own command line."""
-    options = ["job-name=sarjax-tables", f"array=0-{len(jobs) - 1}", "cpus-per-task=4", "requeue"]
+    options = ["job-name=sarjax-tables", f"array=0-{len(jobs) - 1}", "cpus-per-task=4"]
+    options += ["signal=B:USR1@120", "requeue", "open-mode=append"]
     cases = (
-        f"  {number}) exec {shlex.join(job.command)} >>{shlex.quote(str(job.log))} 2>&1 ;;"
+        f"  {number}) {shlex.join(job.command)} >>{shlex.quote(str(job.log))} 2>&1 & ;;"
         for number, job in enumerate(jobs)
     )
     lines = [
         "#!/bin/bash",
         *(f"#SBATCH --{option}" for option in options + ["gres=gpu:1"] * gpu),
+        "# Two minutes before its time limit a task saves and requeues itself, up to 20 restarts.",
         "# A task that is started again resumes. When all have ended, `sarjax tables` writes the tables.",
         f"cd {shlex.quote(str(Path.cwd()))} && mkdir -p {shlex.quote(str(jobs[0].log.parent))} || exit",
+        _SLURM_SIGNALS,
         'case "$SLURM_ARRAY_TASK_ID" in',
         *cases,
         '  *) echo "no task $SLURM_ARRAY_TASK_ID" >&2; exit 2 ;;',
         "esac",
+        "wait $!",
     ]
     return "\n".join(lines) + "\n"
