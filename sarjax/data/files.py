@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import os
 import re
 import zipfile
@@ -14,6 +15,24 @@ MAX_SIDE = 2048
 MAX_FILE_BYTES = 128 * 2**20
 MAX_ARCHIVE_BYTES = 64 * 2**30  # unpacked
 MAX_ARCHIVE_MEMBERS = 500_000
+SPLIT_THE_STACK = (
+    "save each in a file of its own, such as np.save(f'{i}.npy', stack[i]), and list the files in a manifest"
+)
+
+
+class MeteredStream(io.BytesIO):
+    """Stops a parser that reads the same bytes again and again, as thousands of TIFF tags can ask it to."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._allowance = 4 * len(data) + 2**20
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        self._allowance -= len(data)
+        if self._allowance < 0:
+            raise InputError("damaged: its header points at the same bytes many times over")
+        return data
 
 
 @contextlib.contextmanager
@@ -30,8 +49,10 @@ def blaming(path: str | Path) -> Iterator[None]:
 def check_shape(shape: tuple[int, ...]) -> None:
     """Refuses a header's claim before anything is allocated for it."""
     sides = sorted(shape)
-    if not 2 <= len(sides) <= 3 or sides[0] < 1 or (len(sides) == 3 and sides[0] > 4):
-        raise InputError(f"an array of shape {shape} is not one chip")
+    if len(sides) < 2 or sides[0] < 1:
+        raise InputError(f"an array of shape {shape} is not one chip: save it with rows and columns")
+    if len(sides) > 3 or (len(sides) == 3 and sides[0] > 4):
+        raise InputError(f"a stack of shape {shape} is not one chip: {SPLIT_THE_STACK}")
     if sides[-1] > MAX_SIDE:
         raise InputError(f"claims {'×'.join(map(str, shape))} pixels, and the limit is {MAX_SIDE} a side")
 
@@ -103,5 +124,8 @@ def read_bytes(path: str, first: int | None = None) -> bytes:
 
 def _checked_length(length: int) -> int:
     if length > MAX_FILE_BYTES:
-        raise InputError(f"{length >> 20} MiB is past the limit of {MAX_FILE_BYTES >> 20} MiB a file")
+        raise InputError(
+            f"{length >> 20} MiB is past the limit of {MAX_FILE_BYTES >> 20} MiB a file: "
+            f"if it is a stack of chips, {SPLIT_THE_STACK}"
+        )
     return length

@@ -1,11 +1,12 @@
 """AFRL's SAMPLE set (Lewis et al.): labels in the file name, and chips that are the transpose of MSTAR's."""
 
-import io
 import re
 from typing import NamedTuple
 
 import numpy as np
 
+from sarjax.data import matlab
+from sarjax.data.arrays import one_band
 from sarjax.data.files import check_shape, parts, suffix
 from sarjax.data.names import standard_name
 from sarjax.data.records import Record
@@ -58,15 +59,12 @@ def upright(values: np.ndarray) -> np.ndarray:
 
 
 def decode_mat(data: bytes) -> tuple[np.ndarray, Sensor | None]:
-    import scipy.io  # slow to import, and only this format needs it
-
-    variables = scipy.io.whosmat(io.BytesIO(data))
-    shapes = {name: shape for name, shape, kind in variables if re.fullmatch(r"single|double|u?int\d+", kind)}
+    shapes = matlab.numeric_shapes(data)
     if "complex_img" not in shapes:
         raise InputError("has no array named 'complex_img', as SAMPLE's .mat files have")
     check_shape(shapes["complex_img"])
     constants = [name for name in _CONSTANTS if shapes.get(name) == (1, 1)]
-    content = scipy.io.loadmat(io.BytesIO(data), variable_names=["complex_img", *constants])
+    content = matlab.load(data, ["complex_img", *constants])
     numbers = [abs(float(content[name].item())) for name in constants]
     stated = np.count_nonzero(numbers) == len(_CONSTANTS)
-    return upright(content["complex_img"]), Sensor(*numbers) if stated else None
+    return upright(one_band(content["complex_img"])), Sensor(*numbers) if stated else None
