@@ -53,6 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log = logging.getLogger("sarjax")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [logging.StreamHandler()], False
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it does without a cache by itself
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
         args.run(args)

@@ -3,12 +3,12 @@
 import argparse
 import logging
 import math
-from pathlib import Path
 
 import numpy as np
 
-from sarjax.data.manifest import read_manifest, read_provenance
+from sarjax.data.manifest import read_manifest
 from sarjax.data.preprocessing import Preprocessing
+from sarjax.data.spreadsheet import MAX_ROWS
 from sarjax.data.writing import FORMATS, write_chips
 from sarjax.errors import InputError
 
@@ -25,9 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--layer", default="chips", help="scatter3d: mean, complex, target_mask or shadow_mask"
     )
-    parser.add_argument(
-        "--format", choices=FORMATS, help="default: 8-bit png for chips, npy for other layers"
-    )
+    parser.add_argument("--format", choices=FORMATS, help="default: png for chips, npy for other layers")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--step", type=int, help="an earlier checkpoint")
     parser.add_argument("--overwrite", action="store_true", help="replace chips written there before")
@@ -35,43 +33,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def parse_azimuths(text: str) -> np.ndarray:
     """Reads "95,100" and "0:360:5". A range leaves out its end, as Python's does."""
-    angles = []
+    angles: list[float] = []
     for item in text.split(","):
         try:
-            numbers = [float(part) for part in item.split(":")]
-            if len(numbers) > 1:
-                start, stop, step = numbers if len(numbers) != 2 else (*numbers, 1.0)
-                numbers = [start + step * i for i in range(math.ceil(round((stop - start) / step, 9)))]
+            start, *rest = map(float, item.split(":"))
+            stop, step = (*rest, 1.0) if len(rest) == 1 else rest or (start + 1, 1.0)
+            count = math.ceil(round((stop - start) / step, 9))
         except (ValueError, ZeroDivisionError, OverflowError):
             raise InputError(
                 f"--azimuths takes angles and ranges such as 95,100 or 0:360:5, not {item!r}"
             ) from None
-        if not numbers:
+        if count < 1:
             raise InputError(f"the range {item} is empty; to pass through 0°, write one such as 350:370:5")
-        angles += numbers
+        _check_count(len(angles) + count)
+        angles += [start + step * i for i in range(count)]
     return np.array(angles)
+
+
+def _check_count(chips: int) -> None:
+    if chips > MAX_ROWS:
+        raise InputError(f"{chips:,} chips are past the limit of {MAX_ROWS:,} in one set")
 
 
 def run(args: argparse.Namespace) -> None:
     if args.like and (args.classes or args.azimuths):
         raise InputError("--like takes the place of --classes and --azimuths")
     azimuths, depressions = parse_azimuths(args.azimuths or "0:360:5"), args.depression
+    rows = read_manifest(args.like, required=("class", "azimuth_deg")) if args.like else []
 
     from sarjax.experiments.model import every_view, load
 
     model = load(args.workdir, args.step)
     model.check_depression(args.depression)
     if args.like:
-        rows = read_manifest(args.like, required=("class", "azimuth_deg"))
-        classes, azimuths = (
-            np.array([row.class_name for row in rows]),
-            np.array([row.azimuth_deg for row in rows]),
-        )
-        if read_provenance(Path(args.like)) is None:  # a user's own, so in the convention of their chips
-            azimuths = Preprocessing.from_fields(model.config.data).azimuths(azimuths, 360)
+        classes = np.array([row.class_name for row in rows])
+        azimuths = Preprocessing.from_fields(model.config.data).azimuths(rows, 360)
         depressions = [row.depression_deg for row in rows] if depressions is None else depressions
     else:
         names = [name.strip() for name in args.classes.split(",")] if args.classes else model.classes
+        _check_count(len(names) * len(azimuths))
         classes, azimuths = every_view(names, azimuths)
     batches = model.stream(classes, azimuths, depressions, args.seed, layer=args.layer)
     file_format = args.format or ("png" if args.layer == "chips" else "npy")

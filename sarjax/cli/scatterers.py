@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--size", type=int, default=128, help="larger chips are cropped to this side (default: %(default)s)")
     add("--scaling", default="auto", help="of chips that are not 8-bit, as data.scaling in a config")
+    add("--units", default="auto", help="of the numbers in the files: amplitude, power or db")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,7 +34,9 @@ def run(args: argparse.Namespace) -> None:
     hqs = hqs_config() if args.method == "hqs" else None
     if hqs is not None:
         hqs.threshold = args.threshold
-    read = functools.partial(extract, hqs=hqs, count=args.count, size=args.size, scaling=args.scaling)
+    read = functools.partial(
+        extract, hqs=hqs, count=args.count, size=args.size, scaling=args.scaling, units=args.units
+    )
     against = read(args.against) if args.against else None
     found = [read(path) for path in args.chips]
     for each, path in zip(found, write_extractions(args.out, found, against), strict=True):

@@ -18,7 +18,7 @@ from sarjax.experiments.sweep import Request, Run, Status, Sweep, is_trained
 from sarjax.experiments.sweep_launch import Environment, launch, local_gpus, slots, slurm_array
 from sarjax.experiments.sweep_plan import describe_plan
 from sarjax.experiments.tables import PAPER_TABLES, PLANES, SHIPS, TABLES
-from sarjax.reports.table import write_text
+from sarjax.ownership import write_text
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +61,10 @@ def run(args: argparse.Namespace) -> None:
         _names("method", args.methods, METHODS),
         _names("protocol", args.protocols, PROTOCOLS),
     )
-    if args.docs:
-        sweep_output.check_document(args.docs, args.scale)
     sweep, gpus = Sweep(request, load_config), local_gpus()
+    sweep_output.check_tables(sweep)
+    if args.docs:
+        sweep_output.check_document(args.docs, sweep)
     places = slots(gpus, args.jobs)
     statuses = {run.hash: sweep.status(run) for run in sweep.runs}
     chosen = [run for run in sweep.runs if run.config.method in methods and run.config.name in protocols]
@@ -71,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
     print(describe_plan(sweep, statuses, pending, len(places), on_cpu=not gpus), flush=True)
     if args.slurm and pending:
         jobs = [sweep.job(run, not args.no_evaluate) for run in pending]
-        write_text(args.slurm, slurm_array(jobs, gpu=args.scale in ("paper", "gpu")))
+        write_text(args.slurm, slurm_array(jobs, gpu=args.scale in ("paper", "gpu")), "script")
         print(f"Wrote {args.slurm}. Submit it with sbatch, then run this command again without --slurm.")
     if args.plan or args.slurm:
         return

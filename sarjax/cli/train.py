@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    config = load_config(args.config, parse_overrides(args.overrides))
+    config = load_config(args.config, overrides := parse_overrides(args.overrides))
 
     if args.coordinator is None and (args.processes, args.process_id) != (None, None):
         raise InputError("--processes and --process-id need --coordinator")
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     from sarjax.experiments.run import run
 
     workdir = str(args.workdir or default_workdir(config))
-    if metrics := run(config, workdir, evaluate=not args.no_evaluate):
+    if metrics := run(config, workdir, evaluate=not args.no_evaluate, given=overrides):
         print(summary(metrics))
     elif not args.no_evaluate and jax.process_index() == 0:
         # The first of several hosts scores alone, in a new process: the others would not wait that long.

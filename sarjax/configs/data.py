@@ -35,18 +35,22 @@ def data_config(protocol: str, scale: str) -> ConfigDict:
 
     config.path = ""  # a manifest, folder or archive; "" for the built-in simulated vehicles
     config.azimuth_list = ""  # a file with the azimuths of images in class folders
+    config.follow_layout = True  # train and test folders, and lists such as train.txt, divide the chips
     config.classes = ()  # the classes to use; () for the protocol's
     config.serials = ()  # a class that has one of these serials loses its others
     config.standard_serials = False  # without serials, keep the one BMP2 and T72 of MSTAR's ten-class split
     config.simulated_views = 12 if scale == "smoke" else 120  # spare views a simulated class and depression
 
-    config.size = 128  # chips are centre-cropped or padded to this side
+    config.size = placeholder(int)  # chips are centre-cropped or padded to it; None for their own, up to 128
     config.resize = False  # resize each chip's central square instead, which changes scale and speckle
-    config.scaling = "auto"  # or clipped, linear, db, quarter-power, as-is, signed; never applied to 8 bits
+    config.units = "auto"  # of real numbers in the files: amplitude, power or db
+    config.scaling = "auto"  # or a name in sarjax.data.scaling; never applied to 8 bits
+    config.centre = False  # shift each chip so that its target is in the middle
     config.shadow = "up"  # where shadows point in the files: up, down, left or right
     config.azimuth_sense = "clockwise"  # the way the target turns as the stated azimuth grows
     config.azimuth_offset_deg = 0.0  # the heading, clockwise from the shadow, of a target stated at 0°
     config.azimuth_period_deg = placeholder(float)  # 180 if front and back are alike; None asks the source
+    config.check_conventions = True  # stop if the chips plainly contradict the settings above
 
     config.protocol = protocol  # the rule that divides the chips
     config.protocol_classes = ()  # the classes that the protocol takes from real data; () for all

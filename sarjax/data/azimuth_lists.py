@@ -10,63 +10,80 @@ from pathlib import Path
 from sarjax.data import manifest, spreadsheet
 from sarjax.data.files import parts, suffix
 from sarjax.data.names import MSTAR_CLASSES, chip_name, folder_class, folder_depression, standard_name
+from sarjax.data.pixels import DECODERS
 from sarjax.data.records import Record
 from sarjax.errors import InputError
 
 log = logging.getLogger(__name__)
 
 COLUMNS = ("path", "azimuth_deg")
-_PLAIN_ROW = re.compile(r"([^,;]+\.\w+)\s+(\d+)\s+(\S+)")
+_PLAIN_ROW = re.compile(r"([^,;]+?\.\w+)(?:\s+(\d+)(?:\s+(\S+))?)?")
 
 
 def read_list(path: str, required: Collection[str] = manifest.COLUMNS[:3]) -> list[Record]:
-    """A table with a header, or Φ-GAN's lines of path, class number and azimuth."""
-    lines = [
-        (number, line.strip()) for number, line in enumerate(spreadsheet.read_text(path).splitlines(), 1)
-    ]
-    lines = [(number, line) for number, line in lines if line]
-    if not lines or not _PLAIN_ROW.fullmatch(lines[0][1][:4096]):
-        return manifest.read_manifest(path, required)
+    """A table with a header, or a plain list."""
+    return read_plain_list(path) or manifest.read_manifest(path, required)
+
+
+def read_plain_list(path: str) -> list[Record]:
+    """Φ-GAN's lines of a path, then perhaps a class number, then perhaps an azimuth. Other text has none."""
+    numbered = enumerate(map(str.strip, spreadsheet.read_text(path).splitlines()), 1)
+    lines = [(number, line) for number, line in numbered if line]
+    if not lines or not (first := _PLAIN_ROW.fullmatch(lines[0][1][:4096])) or not _names_a_chip(first[1]):
+        return []
     folder, numbers, records = str(Path(path).parent.resolve()), dict[str, str](), []
+    form = ("a path", "a path and a class number", "a path, a class number and an azimuth")
     for number, line in lines:
         try:
-            if not (row := _PLAIN_ROW.fullmatch(line)):
-                raise InputError("not a path, a class number and an azimuth")
+            if not (row := _PLAIN_ROW.fullmatch(line)) or row.lastindex != first.lastindex:
+                raise InputError(f"not {form[(first.lastindex or 1) - 1]}")
             file = manifest.absolute(row[1].strip(), folder)
             if numbers.setdefault(name := folder_class(file), row[2]) != row[2]:
                 raise InputError(f"{name} has two class numbers; if those are not classes, add a header")
-            records.append(
-                Record(file, name, spreadsheet.parse_angle(row[3], "azimuth"), folder_depression(file))
-            )
+            azimuth = spreadsheet.parse_angle(row[3], "azimuth") if row[3] else math.nan
+            records.append(Record(file, name, azimuth, folder_depression(file)))
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
     return records
 
 
-def label_images(images: Sequence[str], lists: Mapping[str, Sequence[Record]]) -> list[Record]:
-    """Gives each row to the image of that name. Formats, letter case and outer folders may differ."""
+def _names_a_chip(path: str) -> bool:
+    return suffix(path) in (*DECODERS, ".mat") or chip_name(path).number is not None
+
+
+def has_azimuths(records: Sequence[Record]) -> bool:
+    return not all(math.isnan(record.azimuth_deg) for record in records)
+
+
+def matched(images: Sequence[str], entries: Sequence[Record], source: str) -> list[tuple[Record, str]]:
+    """Each row with the image of that name. Formats, letter case and outer folders may differ."""
     by_stem: dict[str, list[str]] = {}
     for path in images:
         by_stem.setdefault(chip_name(path).stem, []).append(path)
-    folders = set(map(_folder, images))
+    folders, pairs = set(map(_folder, images)), []
+    for entry in entries:
+        namesakes = by_stem.get(chip_name(entry.path).stem, [])
+        if (folder := _folder(entry.path)) in folders:
+            namesakes = [image for image in namesakes if _folder(image) == folder]
+        if image := _image_of(entry, namesakes, source):
+            pairs.append((entry, image))
+    if missing := len(entries) - len(pairs):
+        log.warning(
+            "%s: %d of its %d rows name no image that it can apply to.", source, missing, len(entries)
+        )
+    return pairs
+
+
+def label_images(images: Sequence[str], lists: Mapping[str, Sequence[Record]]) -> list[Record]:
+    """The images to which the lists give an azimuth."""
     records: dict[str, Record] = {}
     for source, entries in lists.items():
-        missing = 0
-        for entry in entries:
-            namesakes = by_stem.get(chip_name(entry.path).stem, [])
-            if (folder := _folder(entry.path)) in folders:
-                namesakes = [image for image in namesakes if _folder(image) == folder]
-            image = _image_of(entry, namesakes, source)
-            missing += image is None
-            if image and records.setdefault(image, _record(image, entry)).azimuth_deg != entry.azimuth_deg:
-                first = records[image].azimuth_deg
+        stated = [entry for entry in entries if not math.isnan(entry.azimuth_deg)]
+        for entry, image in matched(images, stated, source):
+            if (first := records.setdefault(image, _record(image, entry)).azimuth_deg) != entry.azimuth_deg:
                 raise InputError(
                     f"{source}: {image} is given two azimuths, {first:g}° and {entry.azimuth_deg:g}°"
                 )
-        if missing:
-            log.warning(
-                "%s: %d of its %d rows name no image that needs an azimuth.", source, missing, len(entries)
-            )
     return list(records.values())
 
 

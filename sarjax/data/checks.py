@@ -8,16 +8,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sarjax.data.chips import Split
+from sarjax.data.chips import Chips, Split
+from sarjax.data.conventions import findings
 from sarjax.data.manifest import records_of
-from sarjax.data.names import standard_name
+from sarjax.data.names import respellings
+from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.records import Record
 from sarjax.errors import InputError
 
 log = logging.getLogger(__name__)
 
 CONSTANT = "every pixel has the same value"
-DARK = 0.1  # a set whose brightest pixel is below this has the wrong scaling
+DARK = 0.1  # of full scale: a chip whose brightest pixel is below this has few levels left
 
 
 def digest(image: np.ndarray) -> bytes:
@@ -35,11 +37,9 @@ def doubts(records: Sequence[Record], digests: Sequence[bytes]) -> Iterator[str]
     counts = collections.Counter(record.class_name for record in records)
     if single := [name for name, count in counts.items() if count == 1]:
         yield f"classes with only one chip, which cannot show how a target turns: {', '.join(single)}"
-    spellings: dict[str, str] = {}
-    for name in counts:
-        if (other := spellings.setdefault(standard_name(name).casefold(), name)) != name:
-            yield f"{other} and {name} are taken as two classes, but look like spellings of one"
-    azimuths = {record.azimuth_deg for record in records}
+    for first_name, name in respellings(counts):
+        yield f"{first_name} and {name} are taken as two classes, but look like spellings of one"
+    azimuths = {record.azimuth_deg for record in records if not math.isnan(record.azimuth_deg)}
     if len(azimuths) > 7 and all(min(angle % 360, -angle % 360) <= 2 * math.pi for angle in azimuths):
         yield "every azimuth is within 6.3° of zero: sarjax takes degrees, and these look like radians"
 
@@ -58,5 +58,15 @@ def check_split(split: Split) -> None:
             raise InputError(f"test chip {path} is a duplicate of training chip {twin}: remove one")
     for line in doubts(records_of(split.train), digests):
         log.warning("In the training chips, %s.", line)
-    if (peak := split.train.images.max()) < DARK:
-        log.warning("The brightest training pixel is %.2g of full scale: consider data.scaling=linear.", peak)
+    if (dark := split.train.images.max((1, 2)) < DARK).any():
+        example = split.train.paths[dark][0]
+        log.warning("%d training chips, such as %s, are nearly black.", dark.sum(), example)
+
+
+def check_conventions(chips: Chips, options: Preprocessing) -> None:
+    """Refuses chips that plainly contradict how they were said to be turned and centred."""
+    found = list(findings(chips, options))
+    if faults := [finding.words for finding in found if finding.certain]:
+        raise InputError(f"{'; '.join(faults[:3])}. To go on regardless, set data.check_conventions=false")
+    for finding in found:
+        log.warning("In the training chips, %s.", finding.words)

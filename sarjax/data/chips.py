@@ -10,7 +10,16 @@ from jaxtyping import Float, Int
 
 from sarjax.physics.sensor import Sensor
 
-_COLUMNS = ("images", "classes", "azimuths_deg", "depressions_deg", "serials", "paths")
+_COLUMNS = (
+    "images",
+    "classes",
+    "azimuths_deg",
+    "depressions_deg",
+    "serials",
+    "paths",
+    "splits",
+    "file_sides",
+)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -19,7 +28,7 @@ class Chips:
 
     images: Float[np.ndarray, "n h w"]  # float32 amplitude in [0, 1]
     classes: np.ndarray  # names
-    azimuths_deg: Float[np.ndarray, " n"]  # in [0, 360)
+    azimuths_deg: Float[np.ndarray, " n"]  # in [0, 360); NaN where unknown
     depressions_deg: Float[np.ndarray, " n"]  # NaN where unknown
     serials: np.ndarray  # "" where unknown
     paths: np.ndarray  # absolute; "" for a chip that is in no file
@@ -27,6 +36,13 @@ class Chips:
     sensor: Sensor | None = None  # None where the source does not say
     azimuth_period_deg: float = 360.0  # 180 where front and back are not told apart
     simulated: bool = False
+    splits: np.ndarray = None  # type: ignore[assignment]  # "train", "test", "unused", or "" where not stated
+    file_sides: Int[np.ndarray, " n"] = None  # type: ignore[assignment]  # each one's shorter side, uncropped
+
+    def __post_init__(self) -> None:
+        for name, blank in (("splits", ""), ("file_sides", min(self.images.shape[1:]))):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, np.full(len(self), blank))
 
     def __len__(self) -> int:
         return len(self.images)

@@ -1,55 +1,85 @@
 """From the `data` section of a config to a checked `Split`."""
 
 import dataclasses
+import itertools
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from ml_collections import ConfigDict
 
 from sarjax.data import protocols
-from sarjax.data.checks import check_split
+from sarjax.data.azimuth_lists import has_azimuths
+from sarjax.data.checks import check_conventions, check_split
 from sarjax.data.chips import Chips, Split
+from sarjax.data.files import MAX_SIDE
+from sarjax.data.framing import USUAL_SIDE, centre_square
 from sarjax.data.names import STANDARD_SERIALS, MissingClassError, match_classes, standard_name
+from sarjax.data.preparation import prepare
 from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.reading import select
 from sarjax.data.records import Record
 from sarjax.errors import InputError
+from sarjax.physics.location import target_reach
 
 log = logging.getLogger(__name__)
 
 
-def load_split(config: ConfigDict) -> Split:
-    """Reads `config.path`, or simulates vehicles if it is empty, and applies the protocol."""
+_HOW_TO_LABEL = (
+    "put a manifest.csv with the columns path,class,azimuth_deg in the folder, "
+    "or name a list of file names and azimuths (--azimuth-list, or data.azimuth_list)"
+)
+
+
+def load_split(config: ConfigDict, takes_side: Callable[[int], bool] = lambda side: True) -> Split:
+    """Reads `config.path`, or simulates vehicles if it is empty, and applies the protocol.
+
+    Unless `config.size` is set, chips whose side the method does not take are brought to one that it does.
+    """
     options = Preprocessing.from_fields(config)
     wanted = config.classes or (config.protocol_classes if config.path else ())
-    chips, marks = _from_files(config, wanted, options) if config.path else (_simulated(config), None)
+    chips = prepare(_records(config, wanted), options) if config.path else _simulated(config)
     present = sorted(set(chips.classes.tolist()))
     names = list(dict.fromkeys(match_classes(wanted, present).values())) or present
-    if marks is not None and (marks != "").any() and config.protocol != "custom":
-        log.warning("The manifest's split column is followed by the custom protocol only.")
-    split = protocols.split_chips(chips, config, names, marks)
+    split = protocols.split_chips(chips, config, names, chips.splits)
     check_split(split)
-    return split
+    if config.path and config.check_conventions:
+        check_conventions(split.train, options)
+    if config.protocol != "custom" and ("test" in split.train.splits or "train" in split.test.splits):
+        log.warning("The chips' own split into train and test is followed by the custom protocol only.")
+    elif config.protocol == "custom" and len(split.unused):
+        log.warning("%d chips are marked as neither train nor test, and are not used.", len(split.unused))
+    return split if config.size or takes_side(chips.images.shape[1]) else _reframed(split, takes_side)
 
 
-def _from_files(
-    config: ConfigDict, classes: Sequence[str], options: Preprocessing
-) -> tuple[Chips, np.ndarray]:
-    """The chips, and the manifest's split column."""
+def _records(config: ConfigDict, classes: Sequence[str]) -> list[Record]:
     try:
-        catalogue = select(config.path, classes, config.azimuth_list)
+        records = select(config.path, classes, config.azimuth_list, config.follow_layout)
     except MissingClassError as error:
-        hint = (
-            ""
-            if config.classes
-            else f". {config.protocol} takes the paper's classes unless data.classes names others"
-        )
-        raise InputError(f"{error}{hint}") from None
-    catalogue.records = _of_serials(catalogue.records, config)
-    from sarjax.data.builder import cached_chips  # after the path is known to be good: TFDS is slow to import
+        hint = f". {config.protocol} takes the paper's classes unless data.classes names others"
+        raise InputError(f"{error}{'' if config.classes else hint}") from None
+    if not has_azimuths(records):
+        raise InputError(f"{config.path}: no azimuth for any of {len(records):,} images; {_HOW_TO_LABEL}")
+    if blank := [record.path for record in records if math.isnan(record.azimuth_deg)]:
+        raise InputError(f"azimuth_deg is empty for {len(blank):,} chips, such as {blank[0]}")
+    return _of_serials(records, config)
 
-    return cached_chips(catalogue, options), np.array([record.split for record in catalogue.records])
+
+def _reframed(split: Split, takes_side: Callable[[int], bool]) -> Split:
+    """Crops the chips if that leaves the targets whole, and else pads them with their own clutter."""
+    side, reach = split.train.images.shape[1], target_reach(split.train.images)
+    smaller = (each for each in range(side, 0, -1) if each / 2 > reach)
+    size = next(filter(takes_side, itertools.chain(smaller, range(side, MAX_SIDE + 1))), side)
+    how = "cropped" if size < side else "padded with copies of their own clutter"
+    log.warning("This method cannot take %d-pixel chips, so they are %s to %d.", side, how, size)
+
+    def framed(chips: Chips) -> Chips:
+        images = [centre_square(image, size, clutter=True) for image in chips.images]
+        return dataclasses.replace(chips, images=np.array(images, np.float32).reshape(-1, size, size))
+
+    parts = {part: framed(getattr(split, part)) for part in ("train", "test", "unused", "reference")}
+    return dataclasses.replace(split, **parts)  # type: ignore[arg-type]
 
 
 def _of_serials(records: list[Record], config: ConfigDict) -> list[Record]:
@@ -92,5 +122,5 @@ def _simulated(config: ConfigDict) -> Chips:
         views.append((spare, 15.0 if depression == 17 else depression + 2))
     rows = [(name, azimuth, angle) for azimuths, angle in views for name in names for azimuth in azimuths]
     classes, azimuths, depressions = map(np.array, zip(*rows, strict=True))
-    chips = simulate_chips(classes.tolist(), azimuths, depressions, size=config.size)
+    chips = simulate_chips(classes.tolist(), azimuths, depressions, size=config.size or USUAL_SIDE)
     return dataclasses.replace(chips, azimuth_period_deg=period)

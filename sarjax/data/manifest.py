@@ -1,8 +1,8 @@
-"""Manifests: a row of labels for each chip, and beside it the scaling of chips that sarjax wrote."""
+"""Manifests: a row of labels for each chip."""
 
+import collections
 import csv
-import dataclasses
-import json
+import logging
 import math
 import os
 from collections.abc import Collection, Sequence
@@ -10,48 +10,68 @@ from pathlib import Path
 
 from sarjax.data import spreadsheet
 from sarjax.data.chips import Chips, Split
-from sarjax.data.files import blaming, split_member
-from sarjax.data.records import Provenance, Record
+from sarjax.data.files import split_member
+from sarjax.data.provenance import with_provenance
+from sarjax.data.records import Record
 from sarjax.errors import InputError
-from sarjax.physics.sensor import Sensor
-from sarjax.storage import replacing
+from sarjax.ownership import Kind, writing
+
+log = logging.getLogger(__name__)
 
 MANIFEST_NAME = "manifest.csv"
-COLUMNS = ("path", "class", "azimuth_deg", "depression_deg", "serial", "split")
-_SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
-_SPLITS |= dict.fromkeys(("unused", "val", "valid", "validation"), "unused")
+COLUMNS = ("path", "class", "azimuth_deg", "depression_deg", "serial", "split", "azimuth_convention")
+OUR_CONVENTION = "sarjax"
+SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLITS |= dict.fromkeys(("unused", "val", "valid", "validation"), "unused")
 _UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 
 
 def read_manifest(path: str | Path, required: Collection[str] = COLUMNS[:3]) -> list[Record]:
-    """Every row, in order, with absolute paths. No chip is opened. Only `required` cells need be filled."""
-    folder = str(Path(path).parent.resolve())
-    records = []
-    for line, cells in spreadsheet.read_rows(str(path), spreadsheet.read_text(str(path)), required):
+    """Every row, in order, with absolute paths. No chip is opened.
+
+    The `required` columns must be there and filled, but for azimuths, which are NaN where they are blank.
+    """
+    path, records = Path(path), []
+    folder = str(path.parent.resolve())
+    of_a_run = path.name == "split.csv" and is_work_folder(folder)
+    rows = spreadsheet.read_rows(str(path), spreadsheet.read_text(str(path)), required)
+    for line, cells in rows:
         try:
-            if empty := [column for column in required if not cells[column]]:
+            if empty := [column for column in required if not cells[column] and column != "azimuth_deg"]:
                 raise InputError(f"{empty[0]} is empty")
-            records.append(_record(dict.fromkeys(COLUMNS, "") | cells, folder))
+            records.append(_record(collections.defaultdict(str, cells), folder, of_a_run))
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
     if not records:
         raise InputError(f"{path}: no rows below the header")
-    return records
+    if any(record.depression_deg < 0 for record in records):
+        log.warning("%s: negative depressions are read as the same angles below the horizon.", path)
+        records = [record._replace(depression_deg=abs(record.depression_deg)) for record in records]
+    return with_provenance(records, path)
 
 
-def _record(cells: dict[str, str], folder: str) -> Record:
-    if cells["split"].lower() not in _SPLITS:
+def is_work_folder(folder: str) -> bool:
+    return Path(folder, "checkpoints").is_dir() and Path(folder, "split.csv").is_file()
+
+
+def _record(cells: dict[str, str], folder: str, of_a_run: bool) -> Record:
+    if cells["split"].lower() not in SPLITS:
         raise InputError(f"split is {cells['split']!r}, and must be train, test or unused")
-    depression = cells["depression_deg"]
+    if cells["convention"] not in ("", OUR_CONVENTION):
+        raise InputError(
+            f"azimuth_convention is {cells['convention']!r}, and must be blank or {OUR_CONVENTION}"
+        )
+    azimuth, depression = cells["azimuth_deg"], cells["depression_deg"]
     return Record(
         cells["path"] and absolute(cells["path"], folder),
         spreadsheet.parse_name(cells["class"], "class"),
-        spreadsheet.parse_angle(cells["azimuth_deg"], "azimuth_deg"),
+        spreadsheet.parse_angle(azimuth, "azimuth_deg") if azimuth else math.nan,
         math.nan
         if depression.lower() in _UNKNOWN
         else spreadsheet.parse_angle(depression, "depression_deg", 90),
         spreadsheet.parse_name(cells["serial"], "serial"),
-        _SPLITS[cells["split"].lower()],
+        SPLITS[cells["split"].lower()],
+        of_a_run or bool(cells["convention"]),
     )
 
 
@@ -61,13 +81,13 @@ def absolute(path: str, folder: str) -> str:
     return os.path.normpath(Path(folder, file)) + (member and f"!{member}")
 
 
-def write_records(path: str | Path, records: Sequence[Record]) -> None:
+def write_records(path: str | Path, records: Sequence[Record], kind: Kind = "manifest") -> None:
     """Paths below the manifest's folder are written relative to it. The file appears whole or not at all."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
     prefix = f"{path.parent.resolve()}{os.sep}"
-    width = len(COLUMNS) if any(record.split for record in records) else -1
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    converted = any(record.converted and not record.provenance for record in records)
+    width = 7 if converted else 6 if any(record.split for record in records) else 5
+    with writing(path, kind) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(COLUMNS[:width])
         writer.writerows(_cells(record, prefix)[:width] for record in records)
@@ -82,6 +102,7 @@ def _cells(record: Record, prefix: str) -> list[str]:
         *("" if math.isnan(angle) else repr(float(angle)).removesuffix(".0") for angle in angles),
         spreadsheet.text_cell(record.serial),
         record.split,
+        OUR_CONVENTION * record.converted,
     ]
 
 
@@ -90,29 +111,7 @@ def records_of(chips: Chips, split: str = "") -> list[Record]:
     return [Record(*row)._replace(split=split) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
 
-def write_split(path: str | Path, split: Split) -> None:
-    write_records(path, records_of(split.train, "train") + records_of(split.test, "test"))
-
-
-def provenance_path(manifest: Path) -> Path:
-    return manifest.with_suffix(".sarjax.json")
-
-
-def write_provenance(manifest: Path, provenance: Provenance | None) -> None:
-    if provenance is None:
-        provenance_path(manifest).unlink(missing_ok=True)
-        return
-    with replacing(provenance_path(manifest)) as scratch:
-        scratch.write_text(json.dumps(dataclasses.asdict(provenance), indent=2) + "\n")
-
-
-def read_provenance(manifest: Path) -> Provenance | None:
-    if not (path := provenance_path(manifest)).exists():
-        return None
-    with blaming(path):
-        return parse_provenance(json.loads(path.read_bytes()))
-
-
-def parse_provenance(fields: dict) -> Provenance:
-    sensor = Sensor(**fields["sensor"]) if fields["sensor"] else None
-    return dataclasses.replace(Provenance(**fields), sensor=sensor)
+def write_split(path: str | Path, split: Split, converted: bool = False) -> None:
+    """`converted` says that the azimuths differ from the source's, which each row then states."""
+    records = records_of(split.train, "train") + records_of(split.test, "test")
+    write_records(path, [record._replace(converted=converted) for record in records], "run")

@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sarjax.data.files import parts
@@ -50,14 +50,36 @@ class MissingClassError(InputError):
     """A class was asked for that the chips do not have."""
 
 
+def respellings(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of names that differ only in letter case, spaces and hyphens, or are one MSTAR class."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(_skeleton(name), name)) != name:
+            yield other, name
+
+
+def _skeleton(name: str) -> str:
+    return re.sub(r"[-_\s]", "", standard_name(name).casefold())
+
+
+def find_class(name: str, available: Sequence[str]) -> str:
+    """The class of exactly this name, or else the only one that is spelt like it."""
+    if name in available:
+        return name
+    alike = [other for other in available if _skeleton(other) == _skeleton(name)]
+    if len(alike) > 1:
+        raise InputError(f"the class {name!r} could be {' or '.join(alike)}: give one of those names")
+    if not alike:
+        raise MissingClassError(f"no chips of class {name!r}: the classes are {', '.join(sorted(available))}")
+    return alike[0]
+
+
 def match_classes(wanted: Sequence[str], available: Iterable[str]) -> dict[str, str]:
     """Maps each available spelling of a wanted class to the first such spelling, in the order wanted."""
     names = sorted(set(map(str, available)))
     matches: dict[str, str] = {}
     for name in map(str, wanted):
         found = [other for other in names if standard_name(other) == standard_name(name)]
-        found = found or [other for other in names if other.casefold() == name.casefold()][:1]
-        if not found:
-            raise MissingClassError(f"no chips of class {name!r}: the classes are {', '.join(names)}")
+        found = found or [find_class(name, names)]
         matches |= dict.fromkeys(found, found[0])
     return matches

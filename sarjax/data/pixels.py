@@ -13,7 +13,7 @@ DECODERS = {
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".pgm"), arrays.decode_picture),
     **dict.fromkeys((".tif", ".tiff"), arrays.decode_tiff),
     ".npy": arrays.decode_npy,
-    ".npz": lambda data: arrays.decode_npz(data, "comp"),
+    ".npz": arrays.decode_npz,
 }
 
 
@@ -27,9 +27,16 @@ class Pixels(NamedTuple):
 def read_pixels(path: str) -> Pixels:
     with blaming(path):
         pixels = _decode(path, read_bytes(path))
-        if pixels.values.dtype.kind in "fc" and not np.isfinite(pixels.values).all():
-            raise InputError(f"{np.sum(~np.isfinite(pixels.values))} pixels are NaN or infinite")
-    return pixels
+        return pixels._replace(values=_finite(pixels.values))
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    """Zero amplitude is minus infinity in decibels, and is taken for the darkest pixel."""
+    if values.dtype.kind not in "fc" or (finite := np.isfinite(values)).all():
+        return values
+    if values.dtype.kind == "c" or not finite.any() or not np.isneginf(values[~finite]).all():
+        raise InputError(f"{np.sum(~finite)} pixels are NaN or infinite")
+    return np.maximum(values, values[finite].min())
 
 
 def _decode(path: str, data: bytes) -> Pixels:

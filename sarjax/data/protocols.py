@@ -210,7 +210,7 @@ def custom(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
         pool &= marks != ""
     rules = {}
     if (marks == "test").any():
-        rules["the manifest's test rows"] = pool & (marks == "test")
+        rules["the chips marked test"] = pool & (marks == "test")
     if config.holdout_deg:
         held = in_sectors(chips.azimuths_deg, config.holdout_deg, chips.azimuth_period_deg)
         rules[f"azimuths {_sector_words(config.holdout_deg)}"] = pool & held
@@ -260,7 +260,7 @@ def _reference(chips: Chips, train: Mask, test: Mask, unused: Mask) -> tuple[Mas
 def split_chips(
     chips: Chips, config: ConfigDict, class_names: Sequence[str], marks: np.ndarray | None = None
 ) -> Split:
-    """Applies `config.protocol`. `marks` is the manifest's split column, which only `custom` follows."""
+    """Applies `config.protocol`. `marks` is the chips' own split, which only `custom` follows."""
     if config.protocol not in RULES:
         raise InputError(f"data.protocol is {config.protocol!r}, and must be one of {', '.join(RULES)}")
     if config.test_serials and config.protocol != "custom":

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from sarjax.data.chips import Chips
-from sarjax.data.preprocessing import scale
+from sarjax.data.scaling import scale
 from sarjax.data.vehicles import VEHICLES, Box, Vehicle, build_vehicle
 from sarjax.errors import InputError
 from sarjax.physics.asc import Centres, spectrum

@@ -2,20 +2,28 @@
 
 import csv
 import io
+import logging
 import re
 import unicodedata
 from collections.abc import Collection
 
-from sarjax.data.files import read_bytes
+import ftfy
+
+from sarjax.data.files import blaming, read_bytes
 from sarjax.errors import InputError
+
+log = logging.getLogger(__name__)
+
+MAX_ROWS = 500_000
 
 _HEADINGS = {
     "path": "path file filename filepath image imagepath",
     "class": "class classname label target targettype",
     "azimuth_deg": "azimuth az targetaz aspect aspectangle azimuthangle",
     "depression_deg": "depression depressionangle desireddepression measureddepression",
-    "serial": "serial serialnumber targetsernum",
-    "split": "split",
+    "serial": "serial serialnumber serialnum serialno sernum targetsernum",
+    "split": "split partition",
+    "convention": "azimuthconvention",
 }
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) *(?:°|º|deg|degrees)?")
 _MARKS = str.maketrans("−－．", "--.")
@@ -27,13 +35,16 @@ Row = tuple[int, dict[str, str]]  # a line number, and that line's cells by colu
 class NoHeaderError(InputError):
     """The file is not a table with the columns asked for."""
 
+    found: Collection[str] = ()  # those that it has
+
 
 def read_text(path: str) -> str:
-    try:
-        return read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise InputError(f'{path}, line {line}: not UTF-8 text; save it as "CSV UTF-8"') from None
+    """In any encoding that Excel saves: UTF-8, UTF-16, Windows-1252 or Mac Roman."""
+    with blaming(path):
+        text = ftfy.guess_bytes(read_bytes(path))[0].removeprefix("\ufeff")
+        if (lines := max(text.count("\n"), text.count("\r"))) > MAX_ROWS + 1:
+            raise InputError(f"its {lines:,} lines are past the limit of {MAX_ROWS:,} rows")
+    return text
 
 
 def _columns(headings: list[str]) -> dict[str, int]:
@@ -59,7 +70,11 @@ def read_rows(path: str, text: str, required: Collection[str]) -> list[Row]:
         if number == 50:
             break
     missing = ", ".join(column for column in required if column not in best)
-    raise NoHeaderError(f"{path}: no column headed {missing}; the first line should be {','.join(required)}")
+    error = NoHeaderError(
+        f"{path}: no column headed {missing}; the first line should be {','.join(required)}"
+    )
+    error.found = best
+    raise error
 
 
 def _rows_below(path: str, lines: list[str], start: int, delimiter: str, headings: list[str]) -> list[Row]:
@@ -79,6 +94,10 @@ def _rows_below(path: str, lines: list[str], start: int, delimiter: str, heading
                 rows.append((start + reader.line_num, {name: _text(cells[i]) for name, i in columns.items()}))
     except csv.Error as error:
         raise InputError(f"{path}, line {start + reader.line_num}: {error}") from None
+    if unused := [
+        name.strip() for i, name in enumerate(headings) if name.strip() and i not in columns.values()
+    ]:
+        log.warning("%s: these columns are not used: %s.", path, ", ".join(map(repr, unused)))
     return rows
 
 

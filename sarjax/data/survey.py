@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sarjax.data import checks
+from sarjax.data.conventions import findings
 from sarjax.data.pixels import read_pixels
+from sarjax.data.preparation import prepare
 from sarjax.data.preprocessing import Preprocessing
-from sarjax.data.records import Catalogue
+from sarjax.data.records import Catalogue, Record
 from sarjax.errors import InputError
+from sarjax.physics.location import sampled_rows
 
 COVERAGE_CELLS = 36
 _EXAMPLES = 3
@@ -36,9 +39,9 @@ class Survey:
 
 
 def survey(catalogue: Catalogue, options: Preprocessing) -> Survey:
-    usable, faults, digests, negative = [], list(catalogue.faults), [], []
+    usable, faults, digests = [], list(catalogue.faults), []
     formats = collections.Counter[str]()
-    period = catalogue.provenance.azimuth_period_deg if catalogue.provenance else 360.0
+    period = 360.0
     for record in catalogue.records:
         try:
             pixels = read_pixels(record.path)
@@ -49,22 +52,27 @@ def survey(catalogue: Catalogue, options: Preprocessing) -> Survey:
         if (values == values.flat[0]).all():
             faults.append(f"{record.path}: {checks.CONSTANT}")
             continue
-        if values.dtype.kind in "if" and values.min() < 0:
-            negative.append(record.path)
         usable.append(record)
         digests.append(checks.digest(values))
         formats["{}×{} {}".format(*values.shape, values.dtype.name)] += 1
-        period = min(period, pixels.azimuth_period_deg)
+        period = min(period, (record.provenance or pixels).azimuth_period_deg)
     if not usable:
         raise InputError(faults[0])
-    doubts = list(checks.doubts(usable, digests))
-    if negative and options.scaling not in ("signed", "as-is"):
-        doubts.append(f"{negative[0]} has negative pixels: for values in [-1, 1], set scaling to signed")
+    doubts = [*checks.doubts(usable, digests), *_doubts_of_pixels(usable, options)]
     period = options.azimuth_period_deg or period
-    azimuths = options.azimuths(np.array([record.azimuth_deg for record in usable]), period)
+    azimuths = options.azimuths(usable, period)
     return Survey(
         dataclasses.replace(catalogue, records=usable, faults=faults), formats, doubts, period, azimuths
     )
+
+
+def _doubts_of_pixels(records: list[Record], options: Preprocessing) -> list[str]:
+    """What training would say of these chips, from a sample of them."""
+    try:
+        chips = prepare([records[row] for row in sampled_rows(len(records))], options)
+    except InputError as error:
+        return [str(error)]
+    return [finding.words for finding in findings(chips, options)]
 
 
 def widest_gap(azimuths_deg: np.ndarray, period_deg: float) -> tuple[float, float]:
@@ -80,11 +88,14 @@ def describe(found: Survey, every_file: bool = False) -> Iterator[str]:
     classes = {record.class_name for record in catalogue.records}
     yield f"Chips: {len(catalogue.records):,}   Classes: {len(classes)}"
     yield "Files: " + _some((f"{count:,} of {name}" for name, count in found.formats.most_common()), 6)
-    if provenance := catalogue.provenance:
-        yield (
-            f"Written by sarjax, in scaling {provenance.scaling}"
-            + ", from simulated vehicles" * provenance.simulated
-        )
+    written = collections.Counter(record.provenance for record in catalogue.records if record.provenance)
+    for provenance, count in written.items():
+        source = ", from simulated vehicles" * provenance.simulated
+        yield f"Written by sarjax: {count:,}, in scaling {provenance.scaling}{source}"
+    if marks := collections.Counter(record.split for record in catalogue.records if record.split):
+        yield "Split: " + ", ".join(f"{count:,} {mark}" for mark, count in marks.most_common())
+    if blank := np.isnan(found.azimuths_deg).sum():
+        yield f"With no azimuth: {blank:,}. --manifest writes a manifest in which to fill them in."
     yield ""
     yield from _aligned([_headings(found), *_rows(found)])
     by_reason = collections.defaultdict(list)
@@ -112,15 +123,16 @@ def _headings(found: Survey) -> list[str]:
 def _rows(found: Survey) -> Iterator[list[str]]:
     period = found.azimuth_period_deg
     for (name, depression), rows in found.groups().items():
-        start, width = widest_gap(found.azimuths_deg[rows], period)
-        cells = np.histogram(found.azimuths_deg[rows], COVERAGE_CELLS, (0, period))[0]
+        known = found.azimuths_deg[rows][np.isfinite(found.azimuths_deg[rows])]
+        gap = "{1:.0f}° from {0:.0f}°".format(*widest_gap(known, period)) if len(known) else "-"
+        cells = np.histogram(known, COVERAGE_CELLS, (0, period))[0]
         serials = sorted({found.catalogue.records[row].serial for row in rows} - {""})
         coverage = "".join("#" if count else "." for count in cells)
         yield [
             name,
             depression or "-",
             f"{len(rows):,}",
-            f"{width:.0f}° from {start:.0f}°",
+            gap,
             coverage,
             _some(serials, 3),
         ]

@@ -1,5 +1,6 @@
 """Writes chips as a data set that `read_chips` gives back unchanged."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,13 +8,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sarjax.data import manifest
 from sarjax.data.chips import Chips
+from sarjax.data.manifest import MANIFEST_NAME, read_manifest, records_of, write_records
+from sarjax.data.provenance import CHIP_NAME, SIDECAR_NAME, provenance_text, read_provenance
 from sarjax.data.records import Provenance, Record
 from sarjax.errors import InputError
+from sarjax.ownership import Ledger, write_text
 
 FORMATS = ("png", "npy")
-_CHIP_NAME = re.compile(r"\d{6,}_[\w-]*_\d{3}\.\d\d\.(png|npy)")
+FEWEST_LEVELS = 6  # of 255: darker clutter than this would lose its speckle in 8 bits
 
 
 def write_chips(
@@ -23,56 +26,68 @@ def write_chips(
 
     A folder that is not empty is refused before the first batch is drawn. With `overwrite`, chips from
     an earlier call are removed once the first batch has come, and all other files stay.
-    An .npy holds complex, boolean and unbounded values as they are.
+    PNGs have 8 bits, or 16 if the first batch needs them. An .npy holds any values as they are.
     """
-    folder = Path(folder).expanduser().resolve()
     if file_format not in FORMATS:
         raise InputError(f"the format is {file_format!r}, and must be one of {', '.join(FORMATS)}")
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, not a folder")
-    if not overwrite and folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty: choose another folder, or ask to overwrite it")
-    index = folder / manifest.MANIFEST_NAME
-    if index.exists() and not manifest.provenance_path(index).exists():
-        raise InputError(f"{index} was not written by sarjax, and will not be overwritten")
+    ledger = _claimed(Path(folder).expanduser().resolve(), overwrite)
     records: list[Record] = []
-    for chips in [batches] if isinstance(batches, Chips) else batches:
+    for chips in filter(len, [batches] if isinstance(batches, Chips) else batches):
         if not np.isfinite(chips.images).all():
             raise InputError("a chip has NaN or infinite pixels")
         if file_format == "png" and np.iscomplexobj(chips.images):
             raise InputError("a PNG cannot hold complex values: choose the format npy")
-        if len(chips) and not records:
-            _clear(folder)
-            manifest.write_provenance(index, Provenance.of(chips))
-        for image, record in zip(chips.images, manifest.records_of(chips), strict=True):
-            path = folder / f"{_stem(len(records), record)}.{file_format}"
-            _save(path, image)
+        if not records:
+            ledger.remove(list(ledger.digests))
+            write_text(ledger.folder / SIDECAR_NAME, provenance_text(Provenance.of(chips)), "chips")
+            dark = chips.images.dtype.kind == "f" and np.median(chips.images) < FEWEST_LEVELS / 255
+        for image, record in zip(chips.images, records_of(chips), strict=True):
+            path = _free_path(ledger.folder, len(records), record, file_format)
+            with ledger.writing(path.name) as scratch:
+                _save(scratch, image, np.uint16 if dark else np.uint8)
             records.append(record._replace(path=str(path)))
     if not records:
         raise InputError("there are no chips to write")
-    manifest.write_records(index, records)
+    write_records(ledger.folder / MANIFEST_NAME, records, "chips")
     return len(records)
 
 
-def _stem(number: int, record: Record) -> str:
+def _claimed(folder: Path, overwrite: bool) -> Ledger:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+    if not overwrite and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty: choose another folder, or ask to overwrite it")
+    ledger = Ledger(folder, "chips")
+    if not ledger.digests and read_provenance(folder / SIDECAR_NAME):
+        ledger.adopt(_listed_set(folder))
+    ledger.check(MANIFEST_NAME)
+    ledger.check(SIDECAR_NAME)
+    return ledger
+
+
+def _listed_set(folder: Path) -> list[str]:
+    """The files of a set that has no ledger, if its manifest lists only the chips that sarjax numbered."""
+    if not (folder / MANIFEST_NAME).exists():
+        return [SIDECAR_NAME]
+    paths = [Path(record.path) for record in read_manifest(folder / MANIFEST_NAME)]
+    for number, path in enumerate(paths):
+        if path.parent != folder or not (name := CHIP_NAME.fullmatch(path.name)) or int(name[1]) != number:
+            return []
+    return [SIDECAR_NAME, MANIFEST_NAME, *(path.name for path in paths)]
+
+
+def _free_path(folder: Path, number: int, record: Record, suffix: str) -> Path:
     """The number keeps names apart, so the class can be cut down to what every file system takes."""
     name = re.sub(r"[^\w-]+", "-", record.class_name).strip("-")[:40]
-    return f"{number:06d}_{name}_{record.azimuth_deg % 360:06.2f}"
+    stem = f"{number:06d}_{name}_{np.nan_to_num(record.azimuth_deg) % 360:06.2f}"
+    while os.path.lexists(path := folder / f"{stem}.{suffix}"):  # somebody else's
+        stem += "-"
+    return path
 
 
-def _clear(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / manifest.MANIFEST_NAME).unlink(missing_ok=True)
-    for path in folder.iterdir():
-        if _CHIP_NAME.fullmatch(path.name):
-            path.unlink()
-
-
-def _save(path: Path, image: np.ndarray) -> None:
-    with path.open("xb") as file:
-        if path.suffix == ".npy":
-            np.save(file, image.astype(np.float32) if image.dtype.kind == "f" else image)
-        else:
-            Image.fromarray(np.round(255.0 * np.clip(image, 0, 1)).astype(np.uint8)).save(
-                file, "PNG", compress_level=1
-            )
+def _save(path: Path, image: np.ndarray, depth: type[np.unsignedinteger]) -> None:
+    if path.suffix == ".npy":
+        np.save(path, image.astype(np.float32) if image.dtype.kind == "f" else image)
+    else:
+        levels = np.round(float(np.iinfo(depth).max) * np.clip(image, 0, 1))
+        Image.fromarray(levels.astype(depth)).save(path, compress_level=1)

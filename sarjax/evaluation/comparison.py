@@ -21,6 +21,7 @@ class Comparison:
     training: Chips  # what the generator learnt from; empty if unknown
     reference: Chips  # what the judges learn from; may be empty
     reference_source: str
+    paired: bool = True  # whether each answer shows the view of its real chip
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -15,6 +15,8 @@ BLUR_SIGMA = 2.0  # pixels
 
 def reference_answers(name: str, comparison: Comparison, pairing_deg: float) -> Answers | str:
     """The answers of one of the catalogue's reference rows, or the reason why there are none."""
+    if not comparison.paired and name != "real":
+        return "needs the chips' classes and azimuths"
     answers = {
         "real": lambda: _themselves(comparison),
         "second_look": lambda: _second_look(comparison, pairing_deg),

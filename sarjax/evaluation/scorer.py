@@ -13,6 +13,7 @@ from sarjax.auxiliary.cache import digest
 from sarjax.auxiliary.judges import Judges, scatterer_features, train_judges
 from sarjax.auxiliary.recognizer import modal_azimuths
 from sarjax.auxiliary.supervised import Amplitude, in_chunks
+from sarjax.evaluation.catalogue import METRICS
 from sarjax.evaluation.comparison import Answers, Comparison, evenly_spread
 from sarjax.evaluation.inception import DownloadError, Inception
 from sarjax.evaluation.pairing import nearest_view
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 FLIP_REACH_DEG = 30.0
 JUDGED = ("cmae_deg", "paper_cmae_deg", "median_angle_error_deg", "flip_rate", "class_accuracy")
 SET_DISTANCES = ("fid", "kid", "sar_fd")
+_UNPAIRED = {"fid", "kid", "copy_distance"}
 
 
 def _target_ssim(real: similarity.Chip, draws: similarity.Draws) -> similarity.Scores:
@@ -102,6 +104,8 @@ class Scorer:
         return train_judges(self._reference, self.comparison.class_names, self._auxiliary)
 
     def _scatterers(self, images: Amplitude) -> np.ndarray:
+        if "afs" in self.missing:
+            return np.ones((len(images), 1), np.float32)
         return scatterer_features(images, self._reference, self._auxiliary)
 
     def _pairwise(self, answers: Answers) -> Values:
@@ -194,6 +198,7 @@ def _impossible_scores(comparison: Comparison, settings: ConfigDict) -> dict[str
         (len(comparison.class_names) < 2, ("class_accuracy",), "there is only one class"),
         (bool(unlearnt), ("class_accuracy",), f"the reference chips lack {unlearnt}"),
         (not len(comparison.reference), (*JUDGED, "sar_fd"), "no reference chips to train the judges on"),
+        (not comparison.paired, METRICS.keys() - _UNPAIRED, "needs the chips' classes and azimuths"),
         (len(comparison.training) < 2, ("copy_distance",), "needs the generator's training chips"),
     )
     return {key: reason for applies, keys, reason in obstacles if applies for key in keys}

@@ -102,9 +102,8 @@ def _distance(sets: FeatureSets, chosen: Bool[np.ndarray, " n"]) -> Estimate | N
 
 def _chip_by_chip(measured: Measurements, real: Chips, gaps_deg: Float[np.ndarray, " n"]) -> dict[str, list]:
     rows, position, draws = np.unique(measured.owners, return_inverse=True, return_counts=True)
-    columns = {"azimuth_deg": real.azimuths_deg[rows]}
-    if np.isfinite(gaps_deg[rows]).all():
-        columns["training_gap_deg"] = gaps_deg[rows]
+    angles = {"azimuth_deg": real.azimuths_deg[rows], "training_gap_deg": gaps_deg[rows]}
+    columns = {name: column for name, column in angles.items() if np.isfinite(column).all()}
     for key, name in _LISTED.items():
         if key not in measured.missing:
             columns[name] = np.bincount(position, measured.values[key]) / draws

@@ -13,9 +13,9 @@ from sarjax.data.spreadsheet import text_cell
 from sarjax.errors import InputError
 from sarjax.experiments.model import Model, Names, every_view
 from sarjax.methods.scatter3d import Scatter3D
+from sarjax.ownership import writing
 from sarjax.reports import canvas
 from sarjax.reports.bodies import Table, draw_confidence, draw_scatterers
-from sarjax.storage import replacing
 
 
 def _fitted(model: Model) -> Scatter3D:
@@ -69,7 +69,7 @@ def write_bodies(model: Model, workdir: Path, note: str = "") -> None:
 
 def _write_csv(path: Path, tables: Mapping[str, Table]) -> None:
     headings: Sequence[str] = list(next(iter(tables.values())))
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    with writing(path, "run") as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["class", *headings])
         for name, table in tables.items():

@@ -1,5 +1,6 @@
 """A trained generator, as users hold it."""
 
+import logging
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sarjax.data.chips import Chips
-from sarjax.data.names import match_classes
+from sarjax.data.names import find_class
 from sarjax.errors import InputError
 from sarjax.experiments.settings import from_stored
 from sarjax.methods.contract import Condition, Task, Trees
@@ -20,7 +21,14 @@ from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.placement import use_compilation_cache
 from sarjax.training.rendering import CHIPS, Renderer
 
+log = logging.getLogger(__name__)
+
 Names = str | Sequence[str] | np.ndarray
+
+
+def stored_task(about: Mapping[str, Any]) -> Task:
+    task = about["task"]
+    return Task(**task | {"sensor": task["sensor"] and Sensor(**task["sensor"])})
 
 
 class Model:
@@ -29,9 +37,7 @@ class Model:
     def __init__(self, step: int, about: Mapping[str, Any], weights: Trees) -> None:
         self.step, self.about = step, about
         self.config = from_stored(about["config"])
-        task = about["task"]
-        sensor = task["sensor"] and Sensor(**task["sensor"])
-        self.task = Task(**task | {"class_names": tuple(task["class_names"]), "sensor": sensor})
+        self.task = stored_task(about)
         self.method = build_method(self.config, self.task)
         self.weights = jax.device_put(weights)
         self._renderer = Renderer(self.method)
@@ -102,13 +108,9 @@ class Model:
             start = rows.stop
 
     def check_depression(self, depression_deg: float | None) -> None:
-        """Refuses a depression that the method would ignore, or that no radar has."""
-        if depression_deg is None:
-            return
-        if not self.method.follows_depression:
+        """Refuses a depression that the method would ignore."""
+        if depression_deg is not None and not self.method.follows_depression:
             raise InputError(f"{self.config.method} cannot change the depression; scatter3d can")
-        if not 0 < depression_deg < 90:
-            raise InputError(f"the depression must be above 0° and below 90°, not {depression_deg}")
 
     def views(
         self, classes: Names, azimuths_deg: ArrayLike, depressions_deg: ArrayLike | None = None
@@ -120,7 +122,7 @@ class Model:
         self, classes: Names, azimuths_deg: ArrayLike, depressions_deg: ArrayLike | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         asked, rows = np.unique(np.asarray(classes, str).ravel(), return_inverse=True)
-        known = [self.classes.index(next(iter(match_classes([str(name)], self.classes)))) for name in asked]
+        known = [self.classes.index(find_class(str(name), self.classes)) for name in asked]
         labels, azimuths = np.array(known, np.int32)[rows], _angles(azimuths_deg)
         if len(labels) != len(azimuths):
             raise InputError(f"there are {len(labels)} classes for {len(azimuths)} azimuths")
@@ -130,10 +132,12 @@ class Model:
         if len(depressions) not in (1, len(azimuths)):
             raise InputError("give one depression, or one for each azimuth")
         # A method that cannot change the depression labels its chips with the one that it learnt.
-        followed = np.isfinite(depressions) & self.method.follows_depression
-        depressions = np.broadcast_to(
-            np.where(followed, depressions, self.task.depression_deg), azimuths.shape
-        )
+        followed = ~np.isnan(depressions) & self.method.follows_depression
+        if (impossible := followed & ~((depressions > 0) & (depressions < 90))).any():
+            raise InputError(
+                f"the depression must be above 0° and below 90°, not {depressions[impossible][0]:g}"
+            )
+        depressions = np.where(followed, depressions, self.task.usual_depressions(labels))
         return labels, azimuths % 360, depressions
 
 
@@ -162,5 +166,13 @@ def load(workdir: str | Path, step: int | None = None) -> Model:
     if step is not None and step not in steps:
         raise InputError(f"{workdir} has no checkpoint {step}: choose from {', '.join(map(str, steps))}")
     use_compilation_cache()
-    step, weights = checkpoints.newest_intact(checkpoints.weights, steps if step is None else [step])
-    return Model(step, checkpoints.about(step), weights)
+    found, weights = checkpoints.newest_intact(checkpoints.weights, steps if step is None else [step])
+    model = Model(found, checkpoints.about(found), weights)
+    if step is None and found < model.method.steps:
+        log.warning(
+            "%s is unfinished, at step %d of %d. The command that began it carries on.",
+            workdir,
+            found,
+            model.method.steps,
+        )
+    return model

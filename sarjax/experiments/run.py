@@ -1,8 +1,9 @@
 """One whole run: train, evaluate, report."""
 
 import contextlib
+import functools
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,19 @@ from sarjax.evaluation.evaluator import evaluate_run
 from sarjax.experiments.bodies import write_bodies
 from sarjax.experiments.checks import check_config
 from sarjax.experiments.dynamics import write_dynamics
-from sarjax.experiments.model import Model, load
-from sarjax.experiments.settings import SCORING_FIELDS, apply_overrides, from_json
-from sarjax.experiments.training import check_same_chips, train
-from sarjax.experiments.workdir import claimed, default_workdir, read_config, write_json
-from sarjax.methods.registry import build_method
+from sarjax.experiments.model import Model, load, stored_task
+from sarjax.experiments.settings import (
+    SCORING_FIELDS,
+    apply_overrides,
+    differences,
+    from_json,
+    from_stored,
+    keep_former_defaults,
+)
+from sarjax.experiments.training import train
+from sarjax.experiments.workdir import check_ownership, claimed, default_workdir, read_config
+from sarjax.methods.registry import build_method, takes_side
+from sarjax.ownership import write_json
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.reports.report import write_report
 from sarjax.training.checkpoints import Checkpoints
@@ -30,16 +39,26 @@ from sarjax.training.task import describe_task
 log = logging.getLogger(__name__)
 
 
-def run(config: ConfigDict, workdir: str | Path | None = None, evaluate: bool = True) -> dict[str, Any]:
+def run(
+    config: ConfigDict, workdir: str | Path | None = None, evaluate: bool = True, given: Collection[str] = ()
+) -> dict[str, Any]:
     """Trains what is left of the budget, and returns the content of metrics.json ({} if not evaluated).
 
     A process that is one of several hosts only trains: `assess` scores the run in a process of its own.
+    `given` are the fields that the user set, which a stored run's former defaults do not replace.
     """
     check_config(config)
     workdir = Path(workdir or default_workdir(config)).expanduser()
-    split = load_split(config.data)
-    config = _as_stored(config, workdir)
-    task = describe_task(split.train, split.class_names)
+    check_ownership(workdir)
+    about = Checkpoints(workdir).newest_about()
+    config = _as_stored(config, about, given)
+    if about and (changes := differences(from_stored(about["config"]), config)):
+        more = f", and {len(changes) - 6} more fields differ" if len(changes) > 6 else ""
+        raise InputError(
+            f"{workdir} holds another run: {'; '.join(changes[:6])}{more}. Choose another --workdir"
+        )
+    split = _load_split(config, about, workdir)
+    task = stored_task(about) if about else describe_task(split.train, split.class_names)
     method = build_method(config, task)
     use_compilation_cache()
     with claimed(workdir) if jax.process_index() == 0 else contextlib.nullcontext():
@@ -57,20 +76,35 @@ def assess(
     if fixed := [field for field in overrides if not field.startswith(SCORING_FIELDS)]:
         raise InputError(f"{fixed[0]} was fixed by training, and cannot be changed for scoring")
     check_config(config)
-    split = load_split(config.data)
-    check_same_chips(model.about, split, workdir)
+    split = _load_split(config, model.about, workdir)
     with claimed(workdir):
         return _score(model, config, split, workdir)
 
 
-def _as_stored(config: ConfigDict, workdir: Path) -> ConfigDict:
-    """A copy with the run's first budget, and with paths that hold from any folder."""
+def _as_stored(config: ConfigDict, about: Mapping[str, Any] | None, given: Collection[str]) -> ConfigDict:
+    """A copy with the run's first budget and former defaults, and with paths that hold from any folder."""
     config = from_json(config.to_dict())
     for field in ("path", "azimuth_list"):
         config.data[field] = config.data[field] and str(Path(config.data[field]).expanduser().resolve())
-    resumed = Checkpoints(workdir).steps() and (workdir / "config.json").is_file()
-    config.train.first_kimg = read_config(workdir).train.first_kimg if resumed else config.train.kimg
+    config.train.first_kimg = about["config"]["train"]["first_kimg"] if about else config.train.kimg
+    if about:
+        keep_former_defaults(config, from_stored(about["config"]), given)
     return config
+
+
+def _load_split(config: ConfigDict, about: Mapping[str, Any] | None, workdir: Path) -> Split:
+    """A stored run must meet the same chips again, in the scaling that was chosen for them then."""
+    data, takes = config.data, functools.partial(takes_side, config)
+    split = load_split(data, takes)
+    if about and data.scaling == "auto" and split.train.scaling != about["task"]["scaling"]:
+        name = "linear" if "linear" in about["task"]["scaling"] else "as-is"
+        split = load_split(from_json(data.to_dict() | {"scaling": name}), takes)
+    if about and about["fingerprint"] != split.train.fingerprint():
+        source = about["config"]["data"]["path"] or "the simulator"
+        raise InputError(
+            f"{workdir} was trained on other chips than these: those of {source}, as they were then"
+        )
+    return split
 
 
 def _score(model: Model, config: ConfigDict, split: Split, workdir: Path) -> dict[str, Any]:
@@ -86,7 +120,7 @@ def _score(model: Model, config: ConfigDict, split: Split, workdir: Path) -> dic
         "aids": config.aids.enabled,
         "simulated": model.task.simulated,
     } | {name: model.about[name] for name in ("version", "commit", "device", "precision", "train_seconds")}
-    write_json(workdir / "metrics.json", metrics)
+    write_json(workdir / "metrics.json", metrics, "run")
     note = " ".join(caveats(metrics["data"], config.aids.enabled))
     if config.method == "scatter3d":
         write_bodies(model, workdir, note)

@@ -1,5 +1,6 @@
 """Scores chips from any generator against real ones."""
 
+import contextlib
 import dataclasses
 import logging
 from pathlib import Path
@@ -9,19 +10,24 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from sarjax.data.chips import Chips
-from sarjax.data.names import standard_name
+from sarjax.data.names import MissingClassError, find_class
 from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.reading import read_chips
 from sarjax.errors import InputError
-from sarjax.evaluation.comparison import Answers, Comparison, shared_with
+from sarjax.evaluation import comparability
+from sarjax.evaluation.comparability import DEPRESSION_GAP_DEG
+from sarjax.evaluation.comparison import Answers, Comparison, evenly_spread, shared_with
 from sarjax.evaluation.evaluator import check_settings, evaluate
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.experiments.checks import check_config
-from sarjax.experiments.workdir import write_json
+from sarjax.experiments.workdir import has_keys
 from sarjax.metrics.novelty import target_distance
+from sarjax.ownership import Ledger, check_replaceable, write_json
 from sarjax.training.placement import use_compilation_cache
 
 logger = logging.getLogger(__name__)
+
+Rows = np.ndarray
 
 
 def score_files(
@@ -31,9 +37,11 @@ def score_files(
     check_config(config)
     if out.suffix != ".json" or out.is_dir():
         raise InputError(f"{out} is not the name of a .json file")
-    out.parent.mkdir(parents=True, exist_ok=True)
+    if has_keys(out, "intervals", "references", "unpaired"):
+        Ledger(out.parent, "scores").adopt([out.name])
+    check_replaceable(out, "scores")
     use_compilation_cache()
-    fields = ["classes", *(field.name for field in dataclasses.fields(Preprocessing))]
+    fields = ["classes", "follow_layout", *(field.name for field in dataclasses.fields(Preprocessing))]
     options = {name: config.data[name] for name in fields}
 
     def read_real(path: Path) -> Chips:
@@ -42,12 +50,12 @@ def score_files(
 
     metrics = score_chips(
         read_chips(generated, **options),
-        _at_depression(read_real(real), config.data.depression_deg),
+        read_real(real),
         config,
         reference=read_real(reference) if reference else None,
         training=read_real(training) if training else None,
     )
-    write_json(out, metrics)
+    write_json(out, metrics, "scores")
     return metrics
 
 
@@ -69,52 +77,97 @@ def score_chips(
 ) -> dict[str, Any]:
     """Pairs each generated chip with the real chip of its class at the nearest azimuth, and scores the pairs.
 
+    Sets with no azimuths get the scores that need no pairs.
+
     Args:
         generated: labelled with the class and azimuth that each should show.
-        real: what they are compared with.
+        real: what they are compared with. Rows that are marked train serve as `training`.
         config: holds `evaluation` and `auxiliary`.
         reference: other real chips, for the judges to learn from.
         training: the generator's training chips, for the copy check and its reference rows.
     """
     check_settings(config.evaluation)
-    generated, real = _standardised(generated), _standardised(real)
-    rows, gaps_deg = nearest_view(generated, real)
-    paired = gaps_deg <= config.evaluation.pairing_deg + 1e-4  # azimuths may have been through float32
-    _check_pairs(generated, real, int(paired.sum()), config.evaluation.pairing_deg)
-    partners, owners = np.unique(rows[paired], return_inverse=True)
+    real, marked_training, notes = _test_rows(real)
+    real = _at_depression(real, config.data.depression_deg)
+    if training is not None and "train" in training.splits:
+        training = training[training.splits == "train"]
+    sets = {"generated": generated, "reference": reference, "training": training or marked_training}
+    generated, reference, training = (_like(real, name, chips, config.data) for name, chips in sets.items())
+    comparability.check_scalings(generated, real)
+    labelled = not (np.isnan(generated.azimuths_deg).all() or np.isnan(real.azimuths_deg).all())
+    rows, partners = (
+        _pairs(generated, real, config.evaluation.pairing_deg, notes)
+        if labelled
+        else _equal_numbers(generated, real, notes)
+    )
     unpaired = {
-        "generated": _listing(generated, np.flatnonzero(~paired)),
+        "generated": _listing(generated, np.setdiff1d(np.arange(len(generated)), rows)),
         "real": _listing(real, np.setdiff1d(np.arange(len(real)), partners)),
     }
-    if not paired.all():
-        first = unpaired["generated"]["chips"][0]
-        logger.warning("%d generated chips have no real partner, such as %s", np.sum(~paired), first)
-    words = (
-        f"Compared {len(owners):,} of {len(generated):,} generated chips with {len(partners):,} of "
-        f"{len(real):,} real ones, paired by class and azimuth within {config.evaluation.pairing_deg:g}°."
-    )
-    comparison = _comparison(words, real[partners], reference, training)
-    return {**evaluate(_answers(generated[paired], owners), comparison, config), "unpaired": unpaired}
+    if config.data.check_conventions:
+        comparability.check_orientation(generated[rows], real[partners], labelled)
+    for caution in comparability.cautions(generated[rows], real[partners], labelled):
+        logger.warning("%s", caution)
+        notes.append(caution)
+    scored, owners = np.unique(partners, return_inverse=True)
+    comparison = _comparison(notes, real[scored], reference, training, labelled)
+    return {**evaluate(_answers(generated[rows], owners), comparison, config), "unpaired": unpaired}
 
 
-def _standardised(chips: Chips) -> Chips:
-    """Lets two sets spell MSTAR's classes differently."""
-    return dataclasses.replace(chips, classes=np.array([standard_name(name) for name in chips.classes], str))
+def _test_rows(chips: Chips) -> tuple[Chips, Chips, list[str]]:
+    """The chips to score against, those that are marked as training chips, and a sentence if any are."""
+    tested = chips.splits == "test" if "test" in chips.splits else chips.splits != "train"
+    if not tested.any():
+        raise InputError("every real chip is marked as a training chip, and none is ever scored against")
+    notes = [f"{np.sum(~tested):,} real chips are not marked test, and are set aside."] * (not tested.all())
+    return chips[tested], chips[chips.splits == "train"], notes
 
 
-def _check_pairs(generated: Chips, real: Chips, pairs: int, pairing_deg: float) -> None:
-    if generated.images.shape[1:] != real.images.shape[1:]:
-        sizes = generated.images.shape[1:], real.images.shape[1:]
-        raise InputError(f"the generated chips are {sizes[0]} pixels, but the real ones {sizes[1]}")
-    if generated.scaling not in (real.scaling, "as-is", "signed"):
-        logger.warning(
-            "The generated chips' scaling is %s, the real ones' %s", generated.scaling, real.scaling
-        )
-    if not pairs:
+def _like(real: Chips, name: str, chips: Chips | None, data: ConfigDict) -> Chips:
+    """Another set, checked against the real one, and with its spellings of the classes."""
+    if not chips:
+        return real[:0]
+    if not data.resize or chips.images.shape[1:] != real.images.shape[1:]:
+        comparability.check_sizes(name, chips, real, stated=bool(data.size))
+    present = np.unique(real.classes).tolist()
+    names, rows = np.unique(chips.classes, return_inverse=True)
+    for number, own in enumerate(spelt := names.tolist()):
+        with contextlib.suppress(MissingClassError):
+            spelt[number] = find_class(own, present)
+    return dataclasses.replace(chips, classes=np.array(spelt)[rows])
+
+
+def _pairs(generated: Chips, real: Chips, pairing_deg: float, notes: list[str]) -> tuple[Rows, Rows]:
+    """The generated chips that have a real partner, and their partners, from the nearest depression."""
+    partners, gaps_deg = np.full(len(generated), -1), np.full(len(generated), np.inf)
+    depressions = np.round(np.nan_to_num(generated.depressions_deg, nan=-1))
+    for depression in np.unique(depressions):
+        apart = np.nan_to_num(np.abs(real.depressions_deg - depression)) * (depression >= 0)
+        near = np.flatnonzero((apart <= apart.min() + DEPRESSION_GAP_DEG) & ~np.isnan(real.azimuths_deg))
+        asking = (depressions == depression) & ~np.isnan(generated.azimuths_deg)
+        if len(near):
+            nearest, gaps_deg[asking] = nearest_view(generated[asking], real[near])
+            partners[asking] = near[nearest]
+    rows = np.flatnonzero(gaps_deg <= pairing_deg + 1e-4)  # azimuths may have been through float32
+    if not len(rows):
         ours, theirs = (", ".join(np.unique(chips.classes)) for chips in (generated, real))
-        raise InputError(
-            f"no generated chip ({ours}) has a real chip ({theirs}) of its class within {pairing_deg:g}°"
-        )
+        cause = f"no generated chip ({ours}) has a real chip ({theirs}) of its class within {pairing_deg:g}°"
+        raise InputError(". ".join([cause, *notes]))
+    if len(rows) < len(generated):
+        logger.warning("%d generated chips have no real partner.", len(generated) - len(rows))
+    notes.insert(
+        0,
+        f"Compared {len(rows):,} of {len(generated):,} generated chips with {len(set(partners[rows])):,} of "
+        f"{len(real):,} real ones, paired by class and azimuth within {pairing_deg:g}°.",
+    )
+    return rows, partners[rows]
+
+
+def _equal_numbers(generated: Chips, real: Chips, notes: list[str]) -> tuple[Rows, Rows]:
+    """Without azimuths there are no pairs, only two sets. FID's bias depends on their size."""
+    count = min(len(generated), len(real))
+    notes.insert(0, f"Compared {count:,} generated chips with as many real ones, as sets with no labels.")
+    return evenly_spread(len(generated), count), evenly_spread(len(real), count)
 
 
 def _listing(chips: Chips, rows: np.ndarray) -> dict[str, Any]:
@@ -122,19 +175,21 @@ def _listing(chips: Chips, rows: np.ndarray) -> dict[str, Any]:
     return {"count": len(names), "chips": names}
 
 
-def _comparison(words: str, real: Chips, reference: Chips | None, training: Chips | None) -> Comparison:
+def _comparison(
+    notes: list[str], real: Chips, reference: Chips, training: Chips, labelled: bool
+) -> Comparison:
     """The judges learn the scored classes only, and never from a chip that is scored."""
+    real = real if labelled else dataclasses.replace(real, classes=np.full(len(real), "all"))
     names = tuple(np.unique(real.classes).tolist())
-    reference, training = (
-        real[:0] if chips is None else _standardised(chips) for chips in (reference, training)
-    )
     scored = shared_with(reference.images, real.images)
     if scored.any():
         logger.warning("%d reference chips are scored too, so the judges will not see them", scored.sum())
     if leaked := int(shared_with(real.images, training.images).sum()):
-        words += f" {leaked:,} of those real chips were trained on."
-    reference = reference[np.isin(reference.classes, names) & ~scored]
-    return Comparison("files", words, names, real, training, reference, f"{len(reference):,} reference chips")
+        notes = [*notes, f"{leaked:,} of those real chips were trained on."]
+        logger.warning("%s", notes[-1])
+    reference = reference[np.isin(reference.classes, names) & ~scored & ~np.isnan(reference.azimuths_deg)]
+    source = f"{len(reference):,} reference chips"
+    return Comparison("files", " ".join(notes), names, real, training, reference, source, labelled)
 
 
 def _answers(generated: Chips, owners: np.ndarray) -> Answers:

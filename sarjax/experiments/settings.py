@@ -1,19 +1,25 @@
 """Changing, comparing and storing a config, field by dotted field."""
 
 import ast
+import copy
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ml_collections import ConfigDict
 
+from sarjax.data.framing import USUAL_SIDE
 from sarjax.errors import InputError
 
 # These leave the trained weights as they are, so a run may be resumed or scored again with other values.
 SCORING_FIELDS = (
     "data.path",  # the chips are compared by their fingerprint
     "data.azimuth_list",
+    "data.follow_layout",
+    "data.units",
+    "data.centre",
+    "data.check_conventions",
     "evaluation.",
     "auxiliary.estimator.",
     "auxiliary.recognizer.",
@@ -36,7 +42,20 @@ _OWN_SECTIONS = {
 }
 
 # By section, the fields that are younger than the first release, with the values that older runs stand for.
-_ADDED_FIELDS = {"scatter3d": {"dominance": 4.0}}
+_ADDED_FIELDS: dict[str, dict[str, Any]] = {
+    "scatter3d": {"dominance": 4.0},
+    "data": {"follow_layout": False, "units": "amplitude", "centre": False, "check_conventions": False},
+}
+
+# Defaults that have changed since a release, as (then, now). A run that began with the first keeps it.
+_CHANGED_DEFAULTS = {
+    "data.size": (128, None),
+    "data.follow_layout": (False, True),
+    "data.units": ("amplitude", "auto"),
+    "data.check_conventions": (False, True),
+    "scatter3d.steadiness": (0.95, 0.0),
+    "scatter3d.keep_ground": (True, False),
+}
 
 _TEXT_LISTS = ("classes", "serials")  # in which 007 is a name
 _TRUTH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -61,6 +80,20 @@ def from_stored(fields: Mapping[str, Any]) -> ConfigDict:
     """The config that a run stored, with the fields that have been added since."""
     added = {name: then | fields.get(name, {}) for name, then in _ADDED_FIELDS.items()}
     return from_json({**fields, **added})
+
+
+def keep_former_defaults(config: ConfigDict, stored: ConfigDict, given: Collection[str]) -> None:
+    """Lets the command that began a run carry it on. `given` are the fields that the user set."""
+    kept = [field for field, pair in _CHANGED_DEFAULTS.items() if (stored[field], config[field]) == pair]
+    apply_overrides(config, {field: stored[field] for field in kept if field not in given})
+
+
+def with_former_defaults(config: ConfigDict, given: Collection[str]) -> ConfigDict:
+    """The config that the same command had in the last release."""
+    former = copy.deepcopy(config)
+    kept = {field: then for field, (then, now) in _CHANGED_DEFAULTS.items() if config[field] == now}
+    apply_overrides(former, {field: then for field, then in kept.items() if field not in given})
+    return former
 
 
 def _restored(value: Any) -> Any:
@@ -88,7 +121,7 @@ def apply_overrides(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
 
 
 def _parsed(text: str, kind: type, field: str) -> Any:
-    if text == "None" and field.endswith("depression_deg") and field.startswith("data."):
+    if text == "None" and field.endswith(("depression_deg", "size")) and field.startswith("data."):
         return None
     if kind is bool:
         return _TRUTH[text.lower()]
@@ -129,6 +162,7 @@ def training_fields(config: ConfigDict) -> dict[str, Any]:
         for field, on in fields.items()
         if field.endswith(".enabled") and not on
     }
+    fields["data.size"] = fields["data.size"] or USUAL_SIDE  # smaller chips are told by their fingerprint
     if not config.ascgan.target:
         unread.add("auxiliary.extractor")
     ignored = (
@@ -142,7 +176,7 @@ def training_fields(config: ConfigDict) -> dict[str, Any]:
 
 def differences(old: ConfigDict, new: ConfigDict) -> list[str]:
     """The changes that would make a resumed run another run, in words."""
-    before, after = flatten(old), flatten(new)
+    before, after = flatten(old) | training_fields(old), flatten(new) | training_fields(new)
     return [
         f"{field} was {before[field]!r} and is now {after[field]!r}"
         for field in training_fields(old) | training_fields(new)

@@ -12,15 +12,16 @@ from ml_collections import ConfigDict
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
 from sarjax.experiments.checks import check_config
-from sarjax.experiments.model import load
-from sarjax.experiments.settings import reads
+from sarjax.experiments.settings import reads, with_former_defaults
 from sarjax.experiments.sweep_launch import Job
 from sarjax.experiments.sweep_results import Result, config_hash, read_result, runs_in, write_record
 from sarjax.experiments.tables import DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS
+from sarjax.methods.registry import takes_side
 from sarjax.reports.provenance import describe_data
 from sarjax.reports.results_table import Row
 from sarjax.reports.sheet import sheet_views
 from sarjax.reports.views import Views
+from sarjax.training.checkpoints import Checkpoints
 
 LoadConfig = Callable[[str, Mapping[str, Any]], ConfigDict]
 Status = Literal["done", "to score", "to train", "no data"]
@@ -107,13 +108,20 @@ class Sweep:
         config = self.load_config(spec, overrides)
         overrides["seed"] = config.seed = config.seed + number
         check_config(config)
-        digest = config_hash(config)
+        digest, former = config_hash(config), config_hash(with_former_defaults(config, overrides))
+        stored = self.folders | self.records
+        digest = former if former in stored and digest not in stored else digest
         folder = self.folders.get(digest, self.workdir / "runs" / f"{protocol}-{row.method}-{digest}")
         return self._by_hash.setdefault(digest, Run(digest, row.label, spec, overrides, config, folder))
 
     def _load(self, protocol: str) -> Data:
         config = self.load_config(f"{protocol}:scale={self.request.scale}", self._overrides(protocol))
         split = load_split(config.data)
+        side = split.train.images.shape[1]
+        if not config.data.size and not all(takes_side(run.config, side) for run in self.runs):
+            raise InputError(
+                f"some of these methods cannot take {side}-pixel chips: set data.size to 32, 64 or 128"
+            )
         return Data(describe_data(split), sheet_views(split))
 
     def _check_same_data(self) -> None:
@@ -174,8 +182,5 @@ def _is_complete(run: Run, result: Result) -> bool:
 
 
 def is_trained(run: Run) -> bool:
-    try:
-        model = load(run.folder)
-    except InputError:
-        return False
-    return model.step == model.method.steps
+    checkpoints = Checkpoints(run.folder)
+    return any(map(checkpoints.ends_a_budget, checkpoints.steps()[-1:]))

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,18 +14,34 @@ from sarjax.experiments.settings import SCORING_FIELDS
 from sarjax.experiments.sweep import Sweep, is_trained
 from sarjax.experiments.sweep_results import Result, read_result, without_folder
 from sarjax.experiments.tables import ACGAN, DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, PHIGAN, TEN
-from sarjax.experiments.workdir import read_config
+from sarjax.experiments.workdir import adopt_figures, read_config
+from sarjax.ownership import Ledger
 from sarjax.reports import figures
-from sarjax.reports.provenance import caveats
+from sarjax.reports.provenance import SIMULATED, caveats
 from sarjax.reports.results_table import NOT_RUN, Row, results_table
 from sarjax.reports.sheet import read_sheet
-from sarjax.reports.table import Table, markdown, write_table, write_text
+from sarjax.reports.table import FORMS, Table, markdown, write_table
+from sarjax.storage import replacing
 
 log = logging.getLogger(__name__)
 
 _SECTION = re.compile(
     r"(<!-- table (\S+) (\S+) -->\n)((?:(?!<!-- table ).)*?)(<!-- end table -->)", re.DOTALL
 )
+
+
+def check_tables(sweep: Sweep) -> None:
+    """Refuses to overwrite other people's files. Tables that have no ledger are known by their title."""
+    ledger = Ledger(folder := sweep.workdir / "tables", "table")
+    if not ledger.digests:
+        for page in folder.glob("*.md"):
+            if page.read_bytes().startswith(f"**{page.stem}. ".encode()):
+                ledger.adopt(f"{page.stem}.{suffix}" for suffix in FORMS)
+                for figures_folder in folder.glob(f"{page.stem}-*/"):
+                    adopt_figures(figures_folder)
+    for name in sweep.request.tables:
+        for suffix in FORMS:
+            ledger.check(f"{name}.{suffix}")
 
 
 def write_tables(sweep: Sweep) -> dict[str, Table]:
@@ -113,11 +130,20 @@ def _note(sweep: Sweep, protocol: str, results: Mapping[str, Result]) -> str:
     return " ".join([f"Data, {facts['description']}.", setting, *caveats(facts), *aids])
 
 
-def check_document(path: Path, scale: str) -> None:
-    if not any(section[3] == scale for section in _SECTION.finditer(path.read_text("utf-8"))):
+def check_document(path: Path, sweep: Sweep) -> None:
+    """The page must mark where tables go, and simulated figures never take the place of measured ones."""
+    scale = sweep.request.scale
+    sections = [section for section in _SECTION.finditer(path.read_text("utf-8")) if section[3] == scale]
+    if not sections:
         raise InputError(
             f"{path} has no lines <!-- table NAME {scale} --> and <!-- end table --> to write between"
         )
+    facts = [data.facts for data in sweep.data.values()]
+    facts += [result.metrics["data"] for result in map(sweep.result, sweep.runs) if result]
+    for _, name, _, old, _ in (section.groups() for section in sections):
+        measured = re.search(r"\| *[*]*-?\d", old) and SIMULATED not in old
+        if name in sweep.request.tables and measured and any(each["simulated"] for each in facts):
+            raise InputError(f"{name} in {path} was measured, and these chips are simulated: give --data")
 
 
 def update_document(path: Path, tables: Mapping[str, Table], scale: str) -> None:
@@ -137,4 +163,6 @@ def update_document(path: Path, tables: Mapping[str, Table], scale: str) -> None
             return section[0]
         return f"{opening}{new}\n{closing}"
 
-    write_text(path, _SECTION.sub(refill, path.read_text("utf-8")))
+    with replacing(path.resolve()) as scratch:
+        scratch.write_text(_SECTION.sub(refill, path.read_text("utf-8")), "utf-8")
+        shutil.copymode(path, scratch)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from ml_collections import ConfigDict
 
 from sarjax.experiments.settings import apply_overrides, training_fields
-from sarjax.experiments.workdir import read_config, read_json, write_json
+from sarjax.experiments.workdir import is_config, read_config, read_json
+from sarjax.ownership import Ledger, write_json
 from sarjax.reports.sheet import SHEET_NAME
-from sarjax.storage import replacing
 
 _PATH_FIELDS = ("data.path", "data.azimuth_list", "evaluation.inception_weights")
 _FOLDERS = re.compile(r"(?<![\w:/])(?:~|\.\.?)?/(?:[^/\s]+/)+")
@@ -24,9 +24,8 @@ def config_hash(config: ConfigDict) -> str:
 
 def runs_in(parent: Path) -> dict[str, Path]:
     """The folders of runs or records, whatever they are called, by the hash of their config."""
-    return {
-        config_hash(read_config(path.parent)): path.parent for path in sorted(parent.glob("*/config.json"))
-    }
+    configs = filter(is_config, sorted(parent.glob("*/config.json")))
+    return {config_hash(read_config(path.parent)): path.parent for path in configs}
 
 
 class Result(NamedTuple):
@@ -54,11 +53,15 @@ def write_record(folder: Path, result: Result) -> None:
         | {"per_class": {c: _without(s, "intervals", "missing") for c, s in row["per_class"].items()}}
         for name, row in metrics["references"].items()
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / SHEET_NAME) as scratch:
+    ledger, names = Ledger(folder, "record"), (SHEET_NAME, "config.json", "metrics.json")
+    if is_config(folder / "config.json") and not (folder / "checkpoints").exists():
+        ledger.adopt(names)  # records are shared through version control, without their ledger
+    for name in names:
+        ledger.check(name)
+    with ledger.writing(SHEET_NAME) as scratch:
         shutil.copyfile(result.sheet, scratch)
-    write_json(folder / "config.json", config.to_dict())
-    write_json(folder / "metrics.json", _portable(metrics))
+    write_json(folder / "config.json", config.to_dict(), "record")
+    write_json(folder / "metrics.json", _portable(metrics), "record")
 
 
 def without_folder(setting: str) -> str:

@@ -6,21 +6,20 @@ import functools
 import importlib.metadata
 import logging
 import subprocess
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import jax
+import numpy as np
 from ml_collections import ConfigDict
 
 from sarjax.auxiliary.frozen import frozen_networks
 from sarjax.data.chips import Split
 from sarjax.data.manifest import write_split
 from sarjax.errors import InputError
-from sarjax.experiments.settings import differences, from_stored
-from sarjax.experiments.workdir import RESULTS, write_json
+from sarjax.experiments.workdir import RESULTS
 from sarjax.methods.contract import GenerativeMethod, Task, Trees
 from sarjax.models.precision import compute_dtype
+from sarjax.ownership import Ledger, write_json
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.training import session
 from sarjax.training.checkpoints import Checkpoints
@@ -32,12 +31,20 @@ from sarjax.training.task import training_set
 
 log = logging.getLogger(__name__)
 
+MIXED_DEPRESSIONS_DEG = 5.0
+
 
 def train(config: ConfigDict, split: Split, task: Task, method: GenerativeMethod, workdir: Path) -> None:
     data = training_set(split.train, split.class_names)
     trainer = Trainer(method, data, config.seed, data_mesh(method.batch_size))
     header = _header(config, split, method)
     log.info("%s", header)
+    if not method.follows_depression and np.ptp(task.depression_range_deg or [0]) > MIXED_DEPRESSIONS_DEG:
+        log.warning(
+            "%s will mix the depressions from %g° to %g°: data.depression_deg picks one.",
+            config.method,
+            *task.depression_range_deg,
+        )
     checkpoints = Checkpoints(workdir)
 
     @functools.cache
@@ -53,7 +60,6 @@ def train(config: ConfigDict, split: Split, task: Task, method: GenerativeMethod
         return checkpoints.state(step, trainer.abstract_state(frozen()))
 
     if steps := checkpoints.steps():
-        _check_same_run(checkpoints.newest_intact(checkpoints.about, steps)[1], config, split, workdir)
         if steps[-1] < method.steps:
             frozen()  # so that a failure here is not taken for a damaged checkpoint
         start, state = checkpoints.newest_intact(resume, steps)
@@ -63,13 +69,14 @@ def train(config: ConfigDict, split: Split, task: Task, method: GenerativeMethod
     else:
         start, seconds, state = 0, 0.0, trainer.init(frozen())
     if jax.process_index() == 0:
-        write_json(workdir / "config.json", config.to_dict())
-        write_split(workdir / "split.csv", split)
+        write_json(workdir / "config.json", config.to_dict(), "run")
+        converted = config.data.azimuth_sense != "clockwise" or config.data.azimuth_offset_deg != 0
+        write_split(workdir / "split.csv", split, converted)
     if state is None:
         return
 
-    for name in RESULTS:  # they would describe a shorter run
-        (workdir / name).unlink(missing_ok=True)
+    if jax.process_index() == 0:
+        Ledger(workdir, "run").remove(RESULTS)  # they would describe a shorter run
     about = {
         "config": config.to_dict(),
         "task": dataclasses.asdict(task),
@@ -86,23 +93,6 @@ def train(config: ConfigDict, split: Split, task: Task, method: GenerativeMethod
     trainer.compile(state)
     with contextlib.closing(Monitor(workdir, method, task, start, header)) as monitor:
         session.train(trainer, state, start, monitor, checkpoints, about, config.train)
-
-
-def check_same_chips(about: Mapping[str, Any], split: Split, workdir: Path) -> None:
-    if about["fingerprint"] != split.train.fingerprint():
-        source = about["config"]["data"]["path"] or "the simulator"
-        raise InputError(
-            f"{workdir} was trained on other chips than these: those of {source}, as they were then"
-        )
-
-
-def _check_same_run(about: Mapping[str, Any], config: ConfigDict, split: Split, workdir: Path) -> None:
-    if changes := differences(from_stored(about["config"]), config):
-        more = f", and {len(changes) - 6} more fields differ" if len(changes) > 6 else ""
-        raise InputError(
-            f"{workdir} holds another run: {'; '.join(changes[:6])}{more}. Choose another --workdir"
-        )
-    check_same_chips(about, split, workdir)
 
 
 def _header(config: ConfigDict, split: Split, method: GenerativeMethod) -> str:

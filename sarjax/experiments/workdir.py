@@ -1,8 +1,8 @@
-"""The work folder: its name, its lock and its JSON files."""
+"""The work folder: its name, whose it is, its lock and its JSON files."""
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,10 @@ from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
 from sarjax.experiments.settings import from_stored
-from sarjax.storage import replacing
+from sarjax.ownership import Ledger
 
 RESULTS = ("metrics.json", "report.html")
-OUTPUTS = ("config.json", "split.csv", "figures", *RESULTS)
+FILES = ("config.json", "split.csv", "sheet.png", "scatterers.csv", "confidence.csv", *RESULTS)
 
 
 def default_workdir(config: ConfigDict) -> Path:
@@ -26,8 +26,7 @@ def default_workdir(config: ConfigDict) -> Path:
 @contextlib.contextmanager
 def claimed(workdir: Path) -> Iterator[None]:
     """Holds the folder for one process. The system frees the lock if that process is killed."""
-    if not (workdir / "checkpoints").is_dir() and (taken := [n for n in OUTPUTS if (workdir / n).exists()]):
-        raise InputError(f"{workdir} is not a run's folder, and its {taken[0]} would be overwritten")
+    check_ownership(workdir)
     (workdir / "checkpoints").mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(workdir / ".lock").acquire(blocking=False)
@@ -37,9 +36,44 @@ def claimed(workdir: Path) -> Iterator[None]:
         yield
 
 
-def write_json(path: Path, content: Mapping) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n", "utf-8")
+def check_ownership(workdir: Path) -> None:
+    """A run that has no ledger, as after a copy without hidden files, is known by its checkpoints."""
+    ledger = Ledger(workdir, "run")
+    configured = (workdir / "checkpoints").is_dir() and is_config(workdir / "config.json")
+    abouts = workdir.glob("checkpoints/*/about/metadata")
+    if not ledger.digests and (
+        configured or any(has_keys(path, "format_version", "task") for path in abouts)
+    ):
+        ledger.adopt(FILES)
+        adopt_figures(workdir / "figures")
+    if configured:
+        ledger.adopt(["config.json"])
+    if not ledger.digests:
+        taken = [*workdir.glob("checkpoints/*"), *workdir.glob("figures/*")]
+        taken += [lock for lock in workdir.glob(".lock") if lock.stat().st_size]
+        if taken := [workdir / name for name in FILES if (workdir / name).exists()] + taken:
+            raise InputError(
+                f"{workdir} is not a run's folder, and sarjax did not write its "
+                f"{taken[0].relative_to(workdir)}: choose another --workdir"
+            )
+    for name in FILES:
+        ledger.check(name)
+
+
+def adopt_figures(folder: Path) -> None:
+    Ledger(folder, "figure").adopt(path.name for path in folder.glob("*") if path.suffix in (".png", ".gif"))
+
+
+def has_keys(path: Path, *keys: str) -> bool:
+    """Whether the file is a JSON object with all these keys."""
+    try:
+        return read_json(path).keys() >= set(keys)
+    except (OSError, InputError, AttributeError):
+        return False
+
+
+def is_config(path: Path) -> bool:
+    return has_keys(path, "method", "scale", "data", "train", "scatter3d")
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -59,3 +59,10 @@ METHODS: dict[str, Builder] = {
 
 def build_method(config: ConfigDict, task: Task) -> GenerativeMethod:
     return METHODS[config.method](config, task)
+
+
+def takes_side(config: ConfigDict, side: int) -> bool:
+    """Whether the method can be built for chips of this side."""
+    if config.method in ("ascgan", "stylegan2"):
+        return side >= 32 and not side & (side - 1)
+    return config.method == "scatter3d" or side % 32 == 0

@@ -48,6 +48,16 @@ def sampled_rows(count: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, min(count, MAX_CHIPS)).astype(int))
 
 
+def target_reach(images: Float[np.ndarray, "n h w"]) -> float:
+    """The upper quartile: a long target end on, but not a bush that joins it once.
+
+    Targets that seldom stand out from the rest of the chip may fill it.
+    """
+    reaches = [target.reach for target in map(locate_target, images[sampled_rows(len(images))]) if target]
+    seldom = 2 * len(reaches) <= min(len(images), MAX_CHIPS)
+    return images.shape[1] / 2 if seldom else float(np.quantile(reaches, 0.75, method="lower"))
+
+
 def _strongest_patch(mask: Bool[np.ndarray, "h w"], weight: Float[np.ndarray, "h w"]) -> np.ndarray:
     """The connected part of the mask with the most weight. Gaps of a few pixels do not part it."""
     patches, _ = ndimage.label(ndimage.maximum_filter(mask, 5))

@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from sarjax.storage import replacing
+from sarjax.ownership import writing
 
 INK, MUTED, RULE = "#1c2430", "#66707f", "#d9dde3"
 UNSEEN = "#d9600b"  # marks azimuths that were not trained on
@@ -104,8 +104,7 @@ def save_figure(figure: Figure, path: Path, title: str, caption: str, note: str 
 
     The title and the caption go in the file's metadata, where the report finds them.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with warnings.catch_warnings(), replacing(path) as scratch:
+    with warnings.catch_warnings(), writing(path, "figure") as scratch:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         if note:
             wrapped = textwrap.fill(note, max(40, int(19 * figure.get_figwidth())))

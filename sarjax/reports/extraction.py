@@ -12,15 +12,15 @@ from matplotlib.figure import Figure
 from ml_collections import ConfigDict
 
 from sarjax.auxiliary.hqs import SMALLEST_SIDE, find_scatterers
+from sarjax.data.framing import centre_square
 from sarjax.data.pixels import read_pixels
-from sarjax.data.preprocessing import amplitude, centre_square
 from sarjax.data.reading import read_image
 from sarjax.errors import InputError
+from sarjax.ownership import check_replaceable, write_text, writing
 from sarjax.physics.peaks import COUNT, Peaks, find_peaks, residual_db, scattering_map
 from sarjax.physics.sensor import Sensor
 from sarjax.reports import canvas
 from sarjax.reports.scatterers import mark_centres, residual_scale, show_residual, zoom_to_target
-from sarjax.reports.table import write_text
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class Extraction:
     chip: Float[np.ndarray, "size size"]  # the central square, in [0, 1]
     x: Int[np.ndarray, " k"]  # column of `chip`
     y: Int[np.ndarray, " k"]  # row of `chip`
-    amplitude: Float[np.ndarray, " k"]  # in [0, 1] for peaks, in the file's units for HQS
-    map: Float[np.ndarray, "size size"]  # eq. 46, in the scaling of `chip`
+    amplitude: Float[np.ndarray, " k"]  # unclipped, in [0, 1]; from HQS on a complex chip, in its units
+    map: Float[np.ndarray, "size size"]  # eq. 46
     sensor: Sensor | None
 
     def residual_db(self, reference: "Extraction") -> Float[np.ndarray, "size size"]:
@@ -50,6 +50,7 @@ def extract(
     count: int = COUNT,
     size: int = 128,
     scaling: str = "auto",
+    units: str = "auto",
 ) -> Extraction:
     """Reads one chip of any format, which needs no labels, and finds its centres.
 
@@ -59,7 +60,8 @@ def extract(
             where the file has it. With None, the centres are the main paper's peaks (eq. 45).
         count: the most peaks to keep. HQS keeps whatever is over its threshold.
         size: a larger chip is cropped to this side.
-        scaling: as for `sarjax.read_chips`.
+        scaling: of the chip that is shown, as for `sarjax.read_chips`. Centres are found before it.
+        units: of the numbers in the file, as for `sarjax.read_chips`.
     """
     values = read_pixels(str(Path(path).expanduser().absolute())).values
     side = min(size, *values.shape)
@@ -67,13 +69,15 @@ def extract(
         raise InputError(f"{path}: {side} pixels a side is too few; at least {SMALLEST_SIDE} are needed")
     if not 1 <= count <= side**2:
         raise InputError(f"count is {count}, and must be from 1 to the number of pixels")
-    chips = read_image(path, side, scaling=scaling)
+    chips = read_image(path, side, scaling=scaling, units=units)
+    scaled = chips.scaling in ("as-is", "signed") or values.dtype == np.uint8
+    linear = (chips if scaled else read_image(path, side, scaling="linear", units=units)).images  # unclipped
     if hqs is None:
-        centres, heights = (np.asarray(column[0]) for column in find_peaks(chips.images, count))
+        centres, heights = (np.asarray(column[0]) for column in find_peaks(linear, count))
         (x, y), heights = centres[heights > 0].T.astype(int), heights[heights > 0]
         strengths = heights
     else:
-        field = centre_square(values if np.iscomplexobj(values) else amplitude(values), side)
+        field = centre_square(values, side) if np.iscomplexobj(values) else linear[0]
         x, y, strengths, _ = find_scatterers(field[None], hqs, chips.sensor)[0]
         heights = chips.images[0, y, x]
     peaks = Peaks(np.stack([x, y], axis=-1).astype(np.float32), heights)  # type: ignore[arg-type]
@@ -125,14 +129,16 @@ def write_extractions(
     """
     residuals = [each.residual_db(against) if against else None for each in found]
     names = [each.name for each in found]
-    written = []
-    for number, (each, residual) in enumerate(zip(found, residuals, strict=True), 1):
-        stem = f"{number}-{each.name}" if names.count(each.name) > 1 else each.name
-        write_text(folder / f"{stem}.centres.csv", _csv(each))
+    stems = [f"{number}-{name}" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]
+    for stem in stems:
+        check_replaceable(folder / f"{stem}.centres.csv", "table")
+        check_replaceable(folder / f"{stem}.centres.png", "figure")
+    for stem, each, residual in zip(stems, found, residuals, strict=True):
+        write_text(folder / f"{stem}.centres.csv", _csv(each), "table")
         canvas.save_figure(
             _figure(each, against), folder / f"{stem}.centres.png", "Scattering centres", each.name
         )
         if residual is not None:
-            np.save(folder / f"{stem}.residual.npy", residual)
-        written.append(folder / f"{stem}.centres.csv")
-    return written
+            with writing(folder / f"{stem}.residual.npy", "table") as scratch:
+                np.save(scratch, residual)
+    return [folder / f"{stem}.centres.csv" for stem in stems]

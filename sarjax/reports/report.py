@@ -14,12 +14,12 @@ from PIL import Image
 from sarjax.data.chips import Split
 from sarjax.evaluation.evaluator import Render
 from sarjax.evaluation.xfake import explain
+from sarjax.ownership import Ledger, write_text
 from sarjax.reports import counterfactuals, figures, scores, turn
 from sarjax.reports.azimuth_errors import against_azimuth
 from sarjax.reports.canvas import DPI, save_figure
 from sarjax.reports.provenance import SIMULATED, caveats, describe_data
 from sarjax.reports.sheet import SHEET_NAME, write_sheet
-from sarjax.reports.table import write_text
 from sarjax.reports.views import SAME_VIEW_DEG, labelled_like, sample_views, sequence_views
 
 SAMPLE_COLUMNS = (7, 10)  # the fewest and the most; between them, one a class
@@ -56,7 +56,7 @@ def write_report(
         slider=[turn.slider_data(split, each) for each in turns],
         same_view_deg=SAME_VIEW_DEG,
     )
-    write_text(workdir / "report.html", page)
+    write_text(workdir / "report.html", page, "run")
     return workdir / "report.html"
 
 
@@ -72,7 +72,7 @@ def _write_figures(
     save_figure(
         against_azimuth(name, metrics), folder / "azimuth.png", "Scores against azimuth", caption, note
     )
-    (folder / "counterfactuals.png").unlink(missing_ok=True)  # it may be of an earlier checkpoint
+    Ledger(folder, "figure").remove(["counterfactuals.png"])  # it may be of an earlier checkpoint
     if metrics.get("xfake"):
         chips = dataclasses.replace(
             labelled_like(split.train, samples.classes, samples.azimuths_deg), images=generated

@@ -8,9 +8,9 @@ from PIL import Image
 
 from sarjax.data.chips import Split
 from sarjax.evaluation.evaluator import Render
+from sarjax.ownership import writing
 from sarjax.reports.canvas import eight_bit
 from sarjax.reports.views import Views, sample_views, sequence_views
-from sarjax.storage import replacing
 
 SHEET_NAME = "sheet.png"
 SAMPLES = 5
@@ -23,7 +23,7 @@ def sheet_views(split: Split) -> tuple[Views, Views]:
 
 def write_sheet(path: Path, split: Split, render: Render) -> None:
     chips = np.concatenate([views.generate(render) for views in sheet_views(split)])
-    with replacing(path) as scratch:
+    with writing(path, "run") as scratch:
         eight_bit(np.hstack(list(chips))).save(scratch, optimize=True)
 
 

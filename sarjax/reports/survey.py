@@ -1,15 +1,14 @@
 """The figures of `sarjax data`, which show a wrong convention or a missing sector before training."""
 
-import dataclasses
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sarjax.data.preparation import prepare
 from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.protocols import assign_slots
-from sarjax.data.reading import prepare
 from sarjax.data.survey import Survey
 from sarjax.reports import canvas
 
@@ -28,12 +27,14 @@ def contact_sheet(found: Survey, options: Preprocessing, path: Path) -> None:
         rows = np.flatnonzero(classes == name)
         count = min(VIEWS, len(rows))
         # Slots off the axes: at 0° and 90° a mirrored azimuth lies along the same line as the true one.
-        rows = rows[assign_slots(found.azimuths_deg[rows], (np.arange(count) + 0.5) * period / count, period)]
-        chosen = [records[row] for row in rows[np.argsort(found.azimuths_deg[rows])]]
-        chips = prepare(dataclasses.replace(found.catalogue, records=chosen), options)
+        slots, azimuths = (np.arange(count) + 0.5) * period / count, found.azimuths_deg[rows]
+        order = np.arange(len(rows)) * period / len(rows)  # stands in for azimuths that are not known
+        rows = rows[assign_slots(np.where(np.isnan(azimuths), order, azimuths), slots, period)]
+        chips = prepare([records[row] for row in rows[np.argsort(found.azimuths_deg[rows])]], options)
         for axes, image, azimuth in zip(row_of_axes, chips.images, chips.azimuths_deg, strict=False):
             canvas.show_chip(axes, image)
-            _mark_heading(axes, azimuth, period)
+            if np.isfinite(azimuth):
+                _mark_heading(axes, azimuth, period)
     note = "Shadows should point up, and each target should lie along its orange line."
     note += f" The first {MAX_CLASSES} classes are shown." * (len(set(classes)) > MAX_CLASSES)
     canvas.save_figure(figure, path, "Contact sheet", note, note)

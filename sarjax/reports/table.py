@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sarjax.data.spreadsheet import text_cell
-from sarjax.storage import replacing
+from sarjax.ownership import write_text
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,12 +110,9 @@ def latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_text(text, "utf-8")
+FORMS = {"md": markdown, "csv": comma_separated, "tex": latex}
 
 
 def write_table(folder: Path, name: str, table: Table) -> None:
-    for suffix, form in (("md", markdown), ("csv", comma_separated), ("tex", latex)):
-        write_text(folder / f"{name}.{suffix}", form(table))
+    for suffix, form in FORMS.items():
+        write_text(folder / f"{name}.{suffix}", form(table), "table")

@@ -12,9 +12,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sarjax.data.chips import Split
 from sarjax.evaluation.evaluator import Render
+from sarjax.ownership import writing
 from sarjax.reports import canvas
 from sarjax.reports.views import Views, views_at
-from sarjax.storage import replacing
 
 STEPS_DEG = (5, 10, 15, 30)
 FRAME_BUDGET = 400  # over all classes: it bounds the report's size and the time spent generating
@@ -96,5 +96,5 @@ def write_animation(path: Path, each: list[Turn], note: str) -> None:
     """A GIF of the first few classes turning. `note` must fit one short line."""
     font = ImageFont.truetype(matplotlib.font_manager.findfont("DejaVu Sans"), 11)
     frames = [_animation_frame(each[:ANIMATED_CLASSES], at, note, font) for at in range(len(each[0][1]))]
-    with replacing(path) as scratch:
+    with writing(path, "figure") as scratch:
         frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=7200 // len(frames), loop=0)

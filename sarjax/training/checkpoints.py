@@ -42,6 +42,10 @@ class Checkpoints:
             )
         return dict(about)
 
+    def newest_about(self) -> dict[str, Any] | None:
+        """None if the run has no checkpoint yet."""
+        return self.newest_intact(self.about, steps)[1] if (steps := self.steps()) else None
+
     def ends_a_budget(self, step: int) -> bool:
         with contextlib.suppress(OSError, ValueError):  # a damaged one is not worth keeping
             return bool(self.about(step)["budget_steps"] == step)

@@ -32,11 +32,31 @@ def test_it_describes_the_chips_and_lists_the_usable_ones(folder, capsys):
     assert read_chips(folder / "out.csv").azimuths_deg.tolist() == [45, 95, 145]
 
 
-def test_it_overwrites_only_when_asked(folder, capsys):
-    (folder / "out.csv").write_text("mine")
-    assert data(folder, "--manifest", folder / "out.csv") == 2
-    assert "--overwrite" in capsys.readouterr().err and (folder / "out.csv").read_text() == "mine"
-    assert data(folder, "--manifest", folder / "out.csv", "--overwrite") == 0
+@pytest.mark.parametrize(("option", "name"), [("--manifest", "out.csv"), ("--coverage", "out.png")])
+def test_it_overwrites_only_its_own_files_and_only_when_asked(folder, capsys, option, name):
+    assert data(folder, option, folder / name) == 0
+    assert data(folder, option, folder / name) == 2
+    assert "--overwrite" in capsys.readouterr().err
+    assert data(folder, option, folder / name, "--overwrite") == 0
+    (folder / name).write_text("mine")
+    assert data(folder, option, folder / name, "--overwrite") == 2
+    assert (folder / name).read_text() == "mine"
+
+
+def test_images_with_no_azimuths_are_listed_drawn_and_written(folder, capsys):
+    outputs = (
+        "--manifest",
+        folder / "out.csv",
+        "--contact-sheet",
+        folder / "a.png",
+        "--coverage",
+        folder / "b.png",
+    )
+    assert main(["data", str(folder / "chips"), *map(str, outputs)]) == 0
+    assert "With no azimuth: 3" in capsys.readouterr().out and (folder / "a.png").exists()
+    assert (folder / "out.csv").read_text().splitlines()[1] == "chips/truck/0.png,truck,,,"
+    chips = read_chips(folder / "out.csv")
+    assert chips.classes.tolist() == ["truck"] * 3 and np.isnan(chips.azimuths_deg).all()
 
 
 @pytest.mark.parametrize(("sense", "slope"), [("clockwise", -1), ("counterclockwise", 1)])

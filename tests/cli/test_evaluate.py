@@ -9,6 +9,7 @@ from sarjax.cli import main
 from sarjax.data.simulation import simulate_chips
 from sarjax.data.writing import write_chips
 from sarjax.evaluation.catalogue import METRICS
+from sarjax.ownership import write_json, write_text
 
 QUICK = [
     "--config.evaluation.inception=False",
@@ -62,23 +63,23 @@ def test_anybodys_chips_are_paired_and_scored_without_a_reference(folder, tmp_pa
     assert f"{metrics['ssim']:.3f}" in capsys.readouterr().out
 
 
-def test_chips_in_another_scaling_are_pointed_out(folder, tmp_path, capsys):
-    chips = simulate_chips(["tank"], [90.0], 15, 0, 64)
-    write_chips(tmp_path / "db", dataclasses.replace(chips, classes=np.array(["BRDM2"]), scaling="db"))
-    assert main([*command(folder, tmp_path / "scores.json", tmp_path / "db"), *QUICK]) == 0
-    assert "scaling is db" in capsys.readouterr().err
+def test_only_its_own_scores_are_replaced(folder, tmp_path):
+    scores, config = tmp_path / "scores.json", tmp_path / "config.json"
+    write_json(config, {"seed": 0}, "run")
+    assert [main([*command(folder, out), *QUICK]) for out in (scores, scores, config)] == [0, 0, 2]
+    assert json.loads(config.read_text()) == {"seed": 0}
 
 
 @pytest.mark.parametrize(
     ("generated", "out", "message"),
     [
-        ("strangers", "scores.json", "no generated chip (ship) has a real chip (BRDM2)"),
+        ("strangers", "scores.json", "no generated chip (ship) has a real chip (BRDM_2)"),
         ("absent", "scores.json", "absent"),
         ("generated", "manifest.csv", "not the name of a .json file"),
     ],
 )
 def test_a_fault_is_one_line_and_loses_nothing(folder, tmp_path, capsys, generated, out, message):
-    (tmp_path / out).write_text("earlier")
+    write_text(tmp_path / out, "earlier", "scores")
     assert main([*command(folder, tmp_path / out, generated), *QUICK]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -55,3 +55,23 @@ def test_hqs_finds_the_target_in_a_raw_chip(real_data):
     assert found.sensor is not None and len(found.x) >= 10
     assert target_mask(128, 128)[found.y[:10], found.x[:10]].all()
     assert found.map[found.y[0], found.x[0]] >= 1
+
+
+@pytest.mark.parametrize(
+    "saved", [lambda field: 1j * field, np.abs, lambda field: 20 * np.log10(np.abs(field))]
+)
+def test_levels_are_those_of_the_unclipped_amplitude(tmp_path, saved):
+    y, x = np.mgrid[:128, :128]
+    field = 0.002 * np.random.default_rng(0).rayleigh(size=(128, 128))
+    for row, column, level_db in ((64, 64, 0), (56, 72, -6), (72, 54, -12)):
+        field += 10 ** (level_db / 20) * np.exp(-((y - row) ** 2 + (x - column) ** 2) / 3)
+    np.save(tmp_path / "a.npy", saved(40 * field))
+    assert main(["scatterers", str(tmp_path / "a.npy"), "--count=3", f"--out={tmp_path}"]) == 0
+    table = np.genfromtxt(tmp_path / "a.npy.centres.csv", delimiter=",", names=True)
+    assert table["level_db"] == pytest.approx([0, -6, -12], abs=0.2)
+
+
+def test_somebody_elses_file_is_kept(tmp_path):
+    (tmp_path / "x.png.centres.csv").write_text("mine")
+    assert main(["scatterers", save_chip(tmp_path / "x.png", []), f"--out={tmp_path}"]) == 2
+    assert (tmp_path / "x.png.centres.csv").read_text() == "mine"

@@ -59,6 +59,6 @@ def test_azimuth_lists_and_ranges():
     assert parse_azimuths("0:360:90").tolist() == [0, 90, 180, 270]
     assert parse_azimuths("95.5,-10:10:10").tolist() == [95.5, -10, 0]
     assert len(parse_azimuths("0:2.1:0.3")) == 7
-    for bad in ("north", "0:360:0", "350:10:5", "1:2:3:4"):
+    for bad in ("north", "0:360:0", "350:10:5", "1:2:3:4", "nan", "0:360:0.00001"):
         with pytest.raises(InputError):
             parse_azimuths(bad)

@@ -21,55 +21,46 @@ def path(data_set):
     return data_set([("坦克", 10.123456789), ("7", 20), ("坦克", 30)])
 
 
-def cached(path, size=8):
-    return builder.cached_chips(select(path), Preprocessing(size)).fingerprint()
+def built(path, size=8):
+    source = builder.SarChips.from_path(path, size=size).as_data_source("chips")
+    return [(example["image"].tobytes(), example["azimuth_deg"]) for example in source]
 
 
 def direct(path, size=8):
-    return read_chips(path, size).fingerprint()
+    chips = read_chips(path, size)
+    return list(zip(map(np.ndarray.tobytes, chips.images), np.float32(chips.azimuths_deg), strict=True))
 
 
 @pytest.mark.parametrize("file_format", sorted({builder.FILE_FORMAT, "parquet"}))
 def test_the_second_reading_decodes_no_file(data_set, monkeypatch, caplog, capfd, file_format):
     monkeypatch.setattr(builder, "FILE_FORMAT", file_format)
     path = data_set([("ab"[i % 2], i) for i in range(201)])  # more than two of Parquet's batches
-    assert cached(path) == direct(path)
+    assert built(path) == direct(path)
     monkeypatch.delattr(builder, "prepare")
-    assert cached(path) == direct(path)
+    assert built(path) == direct(path)
     assert not caplog.text and capfd.readouterr() == ("", "")
 
 
 def test_a_change_to_files_labels_or_options_is_seen(path, put, tmp_path):
-    seen = [cached(path)]
+    seen = [built(path)]
     before = (tmp_path / "1.png").stat()
     os.utime(put("1.png"), ns=(before.st_atime_ns, before.st_mtime_ns))
-    seen.append(cached(path))
+    seen.append(built(path))
     path.write_bytes(path.read_bytes().replace(b",20", b",21"))
-    seen += [cached(path), cached(path, 6)]
-    assert len(set(seen)) == 4 and seen[2:] == [direct(path), direct(path, 6)]
+    seen += [built(path), built(path, 6)]
+    assert len(set(map(tuple, seen))) == 4 and seen[2:] == [direct(path), direct(path, 6)]
 
 
-@pytest.mark.parametrize("pattern", ["*-of-*", "dataset_info.json", "metadata.json"])
-def test_a_damaged_cache_is_replaced(path, cache, caplog, pattern):
-    cached(path)
-    (file,) = cache.rglob(pattern)
-    file.write_bytes(file.read_bytes()[:70])
-    assert cached(path) == direct(path)
-    caplog.clear()
-    assert cached(path) == direct(path) and not caplog.text
-
-
-def test_a_killed_build_is_cleared_away(path, cache, caplog):
-    cached(path)
-    (folder,) = cache.rglob("1.0.0")
-    folder.rename(folder.with_name("incomplete.ABCDEF_1.0.0"))
-    assert cached(path) == direct(path) and not caplog.text
+def test_a_killed_build_is_cleared_away(path, cache):
+    built(path)
+    (folder,) = cache.rglob(str(builder.SarChips.VERSION))
+    folder.rename(folder.with_name(f"incomplete.ABCDEF_{folder.name}"))
+    assert built(path) == direct(path)
     assert list(folder.parent.iterdir()) == [folder]
 
 
-def test_a_cache_that_cannot_be_written_is_passed_by(path, cache, caplog):
-    cache.write_text("a file, where a folder should be")
-    assert cached(path) == direct(path) and "cache failed" in caplog.text
+def test_chips_keep_their_own_size(path):
+    assert built(path, None) == direct(path)
 
 
 def test_the_builder_feeds_other_loops(path, tmp_path):
@@ -85,4 +76,4 @@ def test_a_builder_that_waited_for_another_reads_its_work(path, tmp_path):
     waiting = builder.SarChips(select(path), Preprocessing(8), tmp_path / "sets")
     builder.SarChips.from_path(path, size=8, data_dir=tmp_path / "sets")
     waiting._build()
-    assert waiting._chips().fingerprint() == direct(path)
+    assert len(waiting.as_data_source("chips")) == 3

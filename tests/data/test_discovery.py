@@ -7,9 +7,12 @@ import scipy.io
 import tifffile
 
 from sarjax import InputError, read_chips
-from sarjax.data.discovery import NO_AZIMUTH, find_chips
+from sarjax.configs.data import data_config
+from sarjax.data.discovery import find_chips
 from sarjax.data.files import parts
+from sarjax.data.loading import load_split
 from sarjax.data.manifest import records_of, write_records
+from sarjax.data.search import NO_AZIMUTH
 from sarjax.physics.sensor import Sensor
 
 VALUES = np.arange(1.0, 65.0).reshape(8, 8)
@@ -76,8 +79,10 @@ def test_linked_folders_are_read_once(put, tmp_path, phoenix_bytes):
 
 def test_images_without_azimuths_say_how_to_supply_them(put, tmp_path):
     put("T72/a.png")
+    config = data_config("custom", "smoke")
+    config.path = str(tmp_path)
     with pytest.raises(InputError, match=r"no azimuth for any of 1 images.*manifest\.csv.*--azimuth-list"):
-        find_chips(tmp_path)
+        load_split(config)
     put("angles.csv", "file;azimuth\na.png;north")
     with pytest.raises(InputError, match=r"angles\.csv, line 2"):
         find_chips(tmp_path)

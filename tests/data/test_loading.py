@@ -78,9 +78,9 @@ def test_duplicates_are_named_and_never_cross_the_split(data_set, tmp_path, capl
 def test_radians_and_dark_chips_are_suspected(data_set, put, caplog):
     path = data_set([("a", i / 2) for i in range(12)])
     for i in range(12):
-        put(f"{i}.png", np.arange(64, dtype=np.uint16).reshape(8, 8) + i)
+        put(f"{i}.png", (np.arange(64, dtype=np.uint8) // 8).reshape(8, 8) + i)
     load("custom", path)
-    assert "radians" in caplog.text and "data.scaling=linear" in caplog.text
+    assert "radians" in caplog.text and "nearly black" in caplog.text
 
 
 def test_the_ship_protocol_on_real_scenes(real_data):

@@ -27,6 +27,7 @@ def scratch(tmp_path_factory):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", ";").replace("12.5", "12,5").replace("17.25", "17,25"),
@@ -58,14 +59,14 @@ def test_spreadsheet_forms_read_alike(put, tmp_path, text):
         (CLEAN.replace("-30", "338224854"), "line 3: .*decimal mark"),
         (CLEAN.replace("-30", "nan"), "line 3: azimuth_deg is 'nan'"),
         (CLEAN.replace("-30", "12. Mai"), "line 3: .*not a number"),
-        (CLEAN.replace("-30", ""), "line 3: azimuth_deg is empty"),
         (CLEAN.replace("坦克", ""), "line 3: class is empty"),
         (CLEAN.replace("17.25", "1725"), "line 3: depression_deg"),
         (CLEAN.replace("Lkw", '"Lkw'), "line 3: unexpected end"),
         (CLEAN.replace("azimuth_deg", "azimuth_rad"), "no column headed azimuth_deg"),
         (CLEAN.replace("depression_deg", "Azimuth"), "two columns are headed azimuth_deg"),
         (CLEAN.replace("depression_deg", "split"), "line 2: split is '15'"),
-        (CLEAN.encode("gbk"), "line 2: not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "truncated"),
+        pytest.param(HEADER + "a.png,b,1,\n" * 1_000_000, "limit of 500,000 rows", id="a million rows"),
         (HEADER, "no rows"),
     ],
 )
@@ -93,7 +94,7 @@ def test_damage_gives_usable_records_or_one_line(scratch, damage, position):
     except InputError as error:
         assert str(error).startswith(str(scratch)) and "\n" not in str(error)
     else:
-        assert all(record.class_name and math.isfinite(record.azimuth_deg) for record in records)
+        assert all(record.class_name and not math.isinf(record.azimuth_deg) for record in records)
 
 
 def test_only_paths_below_the_manifest_are_relative(tmp_path):
@@ -110,3 +111,22 @@ def test_only_paths_below_the_manifest_are_relative(tmp_path):
 def test_views_need_no_paths(put):
     (record,) = read_manifest(put("m.csv", "class,azimuth_deg\ntank,5"), required=("class", "azimuth_deg"))
     assert record[:3] == ("", "tank", 5)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("cp1252", "\r\n"), ("mac-roman", "\r"), ("utf-8", "\n")])
+@pytest.mark.parametrize("name", ["Géant", "ÉÈÊ", "naïve°"])
+def test_excels_encodings(put, encoding, newline, name):
+    text = newline.join(["path;class;azimuth (°)", f"a.png;{name};12,5°"])
+    assert read_manifest(put("m.csv", text.encode(encoding)))[0][1:3] == (name, 12.5)
+
+
+def test_a_serial_column_is_read_and_other_columns_are_named(put, caplog):
+    (record,) = read_manifest(
+        put("m.csv", "filename,target_type,azimuth,serial_num,fold\na.png,BMP2,5,c21,3")
+    )
+    assert record.serial == "c21"
+    assert "not used: 'fold'" in caplog.text and "serial_num" not in caplog.text
+
+
+def test_a_negative_depression_is_the_same_angle(put):
+    assert read_manifest(put("m.csv", HEADER + "a.png,b,5,-17"))[0].depression_deg == 17

@@ -6,15 +6,14 @@ import pytest
 from sarjax import Chips, InputError
 from sarjax.configs.data import data_config
 from sarjax.data.discovery import find_chips
-from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.protocols import assign_slots, in_sectors, shares, split_chips
-from sarjax.data.reading import labelled
-from sarjax.data.records import Provenance, Record
+from sarjax.data.records import Record
 from sarjax.physics.angles import circular_distance
 
 
 def views(records) -> Chips:
-    return labelled(np.zeros((len(records), 0, 0)), records, Provenance(), Preprocessing())
+    paths, *labels = map(np.array, zip(*(record[:5] for record in records), strict=True))
+    return Chips(np.zeros((len(records), 0, 0)), *labels, paths)
 
 
 def turntable(step=2.0, depressions=(15, 17), serials=("x",), stop=360):

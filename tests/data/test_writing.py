@@ -6,6 +6,7 @@ import pytest
 from sarjax import Chips, InputError, read_chips
 from sarjax.data.records import Provenance
 from sarjax.data.writing import write_chips
+from sarjax.ownership import LEDGER_NAME
 from sarjax.physics.sensor import Sensor
 
 NAMES = ["../../up", "/abs", "=SUM(A1)", "a,b;c", "坦克" * 200, "..", "a.zip!b", "C:\\x"]
@@ -57,6 +58,49 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     write_chips(tmp_path, CHIPS[:2], "npy", overwrite=True)
     assert len(read_chips(tmp_path, 8)) == 2
     assert [path.name for path in tmp_path.glob("*.png")] == ["notes.png"]
+
+
+@pytest.mark.parametrize("ledger", [True, False])
+def test_only_its_own_chips_are_removed_whatever_the_others_are_called(put, tmp_path, ledger):
+    write_chips(tmp_path, CHIPS[:2])
+    if not ledger:
+        (tmp_path / LEDGER_NAME).unlink()
+    mine = [put(name, "mine") for name in ("20240110_T62_000.00.png", "000002_SUM-A1_051.43.png")]
+    write_chips(tmp_path, CHIPS[::-1][:1], overwrite=True)
+    assert len(list(tmp_path.glob("*.png"))) == 3
+    write_chips(tmp_path, CHIPS, overwrite=True)
+    assert [path.read_text() for path in mine] == ["mine"] * 2
+    np.testing.assert_allclose(read_chips(tmp_path).images, CHIPS.images, atol=0.501 / 255)
+
+
+@pytest.mark.parametrize("ledger", [True, False])
+def test_real_chips_in_a_generated_manifest_read_as_alone_and_are_kept(put, tmp_path, ledger):
+    write_chips(tmp_path, CHIPS[:2])
+    if not ledger:
+        (tmp_path / LEDGER_NAME).unlink()
+    real = put("real.npy", 900j * CHIPS.images[5])
+    with (tmp_path / "manifest.csv").open("a") as file:
+        file.write("real.npy,tank,30,,\n")
+    options = {"shadow": "left", "azimuth_sense": "counterclockwise"}
+    both = read_chips(tmp_path, **options)
+    np.testing.assert_allclose(both.images[:2], CHIPS.images[:2], atol=0.501 / 255)
+    np.testing.assert_array_equal(both.images[2], read_chips(real, **options).images[0])
+    np.testing.assert_array_equal(both.azimuths_deg, [*CHIPS.azimuths_deg[:2], 150])
+    with pytest.raises(InputError, match="will not be overwritten"):
+        write_chips(tmp_path, CHIPS, overwrite=True)
+    assert len(read_chips(tmp_path)) == 3
+
+
+def test_generated_chips_keep_their_scaling_in_anybodys_manifest(put, tmp_path):
+    write_chips(tmp_path / "generated", dataclasses.replace(CHIPS, images=CHIPS.images / 9), "npy")
+    name = min((tmp_path / "generated").glob("*.npy")).name
+    chips = read_chips(put("mine.csv", f"path,class,azimuth_deg\ngenerated/{name},tank,5"))
+    assert chips.scaling == "db" and np.array_equal(chips.images[0], CHIPS.images[0] / 9)
+
+
+def test_dark_chips_get_sixteen_bits(tmp_path):
+    write_chips(tmp_path, dataclasses.replace(CHIPS, images=CHIPS.images / 60))
+    np.testing.assert_allclose(read_chips(tmp_path).images, CHIPS.images / 60, atol=0.501 / 65535)
 
 
 def test_generated_chips_do_not_join_the_real_ones_around_them(put, tmp_path):

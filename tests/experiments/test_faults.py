@@ -133,8 +133,33 @@ def test_a_second_run_is_refused(train, workdir, capsys):
     assert "another run is using" in capsys.readouterr().err
 
 
-def test_somebody_elses_folder_is_refused(train, workdir):
-    workdir.mkdir()
-    (workdir / "config.json").write_text("mine")
+@pytest.mark.parametrize(
+    "name", ["config.json", "sheet.png", "checkpoints/7/best.pt", "figures/a.png", ".lock"]
+)
+def test_somebody_elses_folder_is_refused(train, workdir, name):
+    for path in (workdir / name, workdir / "notes.txt"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text('{"mine": 1}')
+    (workdir / "checkpoints").mkdir(exist_ok=True)
+    before = sorted(workdir.rglob("*"))
     assert train() == 2
-    assert (workdir / "config.json").read_text() == "mine"
+    assert (workdir / name).read_text() == '{"mine": 1}' and sorted(workdir.rglob("*")) == before
+
+
+def test_a_users_file_in_a_run_is_kept(train, workdir, unbroken, capsys):
+    shutil.copytree(unbroken, workdir)
+    (workdir / "metrics.json").write_text("mine")
+    assert train("--config.train.kimg=0.208") == 2
+    assert "metrics.json was not written by sarjax" in capsys.readouterr().err
+    assert (workdir / "metrics.json").read_text() == "mine"
+
+
+def test_a_run_that_was_copied_without_its_ledger_carries_on(workdir, unbroken, carries_on):
+    shutil.copytree(unbroken, workdir, ignore=shutil.ignore_patterns(".*", "32"))
+    assert carries_on()
+
+
+def test_generating_from_an_unfinished_run_says_so(workdir, unbroken, tmp_path, capsys):
+    shutil.copytree(unbroken, workdir, ignore=shutil.ignore_patterns("32"))
+    assert main(["generate", str(workdir), f"--out={tmp_path / 'out'}", "--azimuths=0"]) == 0
+    assert "unfinished, at step 16 of 32" in capsys.readouterr().err

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from sarjax.data.preprocessing import scale
+from sarjax.data.scaling import scale
 from sarjax.physics.tone import Tone, fit_tone
 
 

@@ -14,7 +14,7 @@ from sarjax.configs.loading import load_config, parse_overrides
 from sarjax.data.loading import load_split
 from sarjax.experiments import sweep
 from sarjax.experiments.tables import LAYOUTS, PAPER_TABLES, TABLES
-from sarjax.experiments.workdir import write_json
+from sarjax.ownership import LEDGER_NAME, write_json
 from sarjax.reports.provenance import SIMULATED, describe_data
 from sarjax.reports.sheet import write_sheet
 
@@ -49,7 +49,7 @@ class Trainer:
             return False
         (folder / "checkpoints").mkdir(parents=True, exist_ok=True)
         config.data.path = "/home/somebody/my data/mstar"
-        write_json(folder / "config.json", config.to_dict())
+        write_json(folder / "config.json", config.to_dict(), "run")
         config.data.path = ""
         if "--no-evaluate" not in options:
             self.score(config, folder)
@@ -63,7 +63,7 @@ class Trainer:
         if config.auxiliary.recognition.enabled:
             rows = {row: {"accuracy": 0.9} for row in ("real", "generated", "both")}
             metrics["recognition"] = {"description": "A classifier.", "rows": rows}
-        write_json(folder / "metrics.json", metrics)
+        write_json(folder / "metrics.json", metrics, "run")
         write_sheet(folder / "sheet.png", split, functools.partial(self.stand_in.render, size=32))
 
 
@@ -170,7 +170,7 @@ def test_a_finished_run_is_scored_again_for_recognition(trainer, capsys):
 def test_records_move_between_machines_and_fill_the_docs(trainer):
     tables("--only=asc-6", "--methods=ascgan", "--results=results")
     (record,) = Path("results").iterdir()
-    assert sorted(path.name for path in record.iterdir()) == ["config.json", "metrics.json", "sheet.png"]
+    assert sorted(path.name for path in record.glob("[!.]*")) == ["config.json", "metrics.json", "sheet.png"]
     assert not any("somebody" in path.read_text("utf-8") for path in record.glob("*.json"))
     tables("--only=asc-6", "--methods=ascgan", "--results=results", workdir="other")
     assert len(trainer.started) == 1
@@ -188,7 +188,7 @@ def test_results_of_other_chips_are_refused(trainer, capsys):
     (path,) = Path("results").glob("*/metrics.json")
     metrics = json.loads(path.read_bytes())
     metrics["data"] |= {"fingerprint": "0", "simulated": False}
-    write_json(path, metrics)
+    path.write_text(json.dumps(metrics))
     assert tables("--only=asc-6", "--results=results") == 2
     assert "other chips" in capsys.readouterr().err
     assert tables("--only=asc-6", "--results=results", "--no-run") == 2
@@ -199,7 +199,7 @@ def edit_metrics(change):
     (path,) = Path("work/runs").glob("*/metrics.json")
     metrics = json.loads(path.read_bytes())
     change(metrics)
-    write_json(path, metrics)
+    path.write_text(json.dumps(metrics))
 
 
 def test_an_earlier_checkpoint_fills_no_cell(trainer):
@@ -232,7 +232,7 @@ def test_notes_say_how_the_runs_were_really_scored(trainer):
 def test_every_table_is_written_even_when_nothing_was_run(trainer):
     assert tables("--no-run", f"--only={','.join(TABLES)}") == 0
     assert len(PAPER_TABLES) == 14 and not trainer.started
-    assert len(list(Path("work/tables").iterdir())) == 3 * len(TABLES)
+    assert len(list(Path("work/tables").glob("[!.]*"))) == 3 * len(TABLES)
     for name in LAYOUTS:
         cells = {
             v for row in read(name).values() for heading, v in row.items() if heading.endswith(("↑", "↓"))
@@ -244,6 +244,28 @@ def test_the_data_tables_need_no_run(trainer):
     assert tables("--only=asc-1,asc-2") == 0
     assert "| tank | 72 | 0°–355° | 5° |" in Path("work/tables/asc-1.md").read_text("utf-8")
     assert "| Hold-out | 60 *[300]* | 12 *[60]* |" in Path("work/tables/asc-2.md").read_text("utf-8")
+
+
+def test_simulated_figures_never_replace_measured_ones(trainer, capsys):
+    text = "<!-- table asc-1 smoke -->\n| Class | Chips |\n| T62 | 72 |\n<!-- end table -->\n"
+    Path("page.md").write_text(text)
+    assert tables("--only=asc-1", "--docs=page.md") == 2
+    assert "was measured" in capsys.readouterr().err and Path("page.md").read_text() == text
+
+
+@pytest.mark.parametrize("name", ["work/tables/asc-6.tex", "array.sh"])
+def test_somebody_elses_files_are_kept(trainer, name):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("mine")
+    assert tables("--only=asc-6", "--slurm=array.sh") == 2
+    assert Path(name).read_text() == "mine"
+
+
+def test_tables_that_have_no_ledger_are_known_by_their_title(trainer):
+    tables("--only=asc-6", "--no-run")
+    Path("work/tables", LEDGER_NAME).unlink()
+    assert tables("--only=asc-6", "--methods=ascgan") == 0
+    assert read("asc-6")["ASC-GAN"]["AFS ↑"] == "0.400"
 
 
 def test_slurm_gets_what_is_left(trainer):

@@ -15,6 +15,7 @@ import sarjax
 from sarjax.auxiliary.frozen import frozen_networks
 from sarjax.cli import main
 from sarjax.data.loading import load_split
+from sarjax.experiments.workdir import read_config
 from sarjax.training import checkpoints
 from sarjax.training.loop import Trainer
 from sarjax.training.placement import local_mesh
@@ -46,7 +47,10 @@ def test_a_field_that_a_stored_run_predates_is_never_changed_unasked(tmp_path, c
     command += ["--config.data.size=32", "--config.data.classes=tank", "--config.scatter3d.prior=1.5"]
     assert main(command) == 2
     assert "scatter3d.dominance was 4.0" in capsys.readouterr().err
-    assert main([*command, "--config.scatter3d.dominance=4"]) == 0
+    command.append("--config.scatter3d.dominance=4")
+    assert main([*command, "--config.scatter3d.steadiness=0"]) == 2
+    assert main(command) == 0
+    assert read_config(run).scatter3d.steadiness == 0.95
 
 
 def test_a_newer_format_is_refused(monkeypatch):

@@ -1,0 +1,112 @@
+"""From a file's numbers to amplitude in [0, 1]: their units, their full scale, and the named scalings."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Float
+
+from sarjax.errors import InputError
+
+Chip = Float[np.ndarray, "h w"]
+Evidence = Literal["amplitude", "db", "unclear"]
+
+DYNAMIC_RANGE_DB = 60.0
+CLIPPED_SHARE = 1e-3  # of a chip's pixels may lie above its highlights, so that a hot pixel sets nothing
+DIM = 0.25  # of full scale: chips whose highlights are below this were not scaled for viewing
+
+
+def highlights(chip: Chip) -> float:
+    """The level that a chip's brightest thousandth reaches, or its peak if all else is flat."""
+    rank = max(1, int(CLIPPED_SHARE * chip.size))
+    level = np.partition(chip.ravel(), -rank)[-rank]
+    return level if level > chip.min() else chip.max()
+
+
+def _over_peak(amplitude: Chip) -> Chip:
+    return amplitude / (amplitude.max() or 1)
+
+
+SCALINGS: dict[str, Callable[[Chip], Chip]] = {
+    "clipped": lambda a: 3 * _over_peak(a),  # Φ-GAN's, and close to MSTAR's JPEGs
+    "percentile": lambda a: a / (highlights(a) or 1),
+    "linear": _over_peak,
+    "db": lambda a: 1 + 20 * np.log10(np.maximum(_over_peak(a), 1e-12)) / DYNAMIC_RANGE_DB,
+    "quarter-power": lambda a: np.sqrt(_over_peak(a)),
+    "as-is": lambda a: a,
+    "signed": lambda a: (a + 1) / 2,
+}
+
+UNITS: dict[str, Callable[[Chip], Chip]] = {  # each gives amplitude
+    "amplitude": lambda values: values,
+    "power": lambda values: np.sqrt(np.maximum(values, 0)),
+    "db": lambda values: 10 ** (values / 20),
+}
+
+
+def full_scale(dtype: np.dtype) -> int:
+    """The value that stands for white: the largest of an unsigned 8- or 16-bit type, and else 1."""
+    return int(np.iinfo(dtype).max) if dtype.kind == "u" and dtype.itemsize <= 2 else 1
+
+
+def magnitude(values: np.ndarray) -> Chip:
+    """As float32, over its type's full scale."""
+    if values.dtype.kind == "c":
+        return np.abs(values).astype(np.float32)
+    return np.divide(values, full_scale(values.dtype), dtype=np.float32)
+
+
+def units_shown(values: np.ndarray) -> Evidence:
+    """What a chip's real numbers look like.
+
+    Speckle in decibels spreads over 2 to 30 of them whatever the gain, and has its long tail on the dark
+    side. As amplitude it has the tail on the bright side, is never negative, and lies far below the target.
+    """
+    low, high = float(values.min()), float(values.max())
+    if high > 200 or high - low < 10 or (low >= 0 and values.size < 256):
+        return "amplitude"
+    dark, middle, bright = np.quantile(values[values > low], [0.1, 0.5, 0.9])  # the lowest may be padding
+    spread = bright - dark
+    if not 2 < spread < 30:
+        return "db" if middle < -3 and low > -400 else "amplitude"
+    skew = (bright + dark - 2 * middle) / spread
+    if low < 0:
+        return "db" if skew < 0.05 or middle < -3 else "unclear"
+    if high < 3 * middle:
+        return "db" if skew < -0.08 else "unclear" if dark > middle / 2 else "amplitude"
+    return "unclear" if skew < -0.15 else "amplitude"
+
+
+def common_units(shown: Sequence[Evidence], paths: Sequence[str]) -> str:
+    """The units of files that were made alike. A few that are unclear follow the others."""
+    units = "db" if "db" in shown else "amplitude"
+    advice = "set data.units (--units) to amplitude, power or db"
+    if units == "db" and "amplitude" in shown:
+        first, other = paths[shown.index("db")], paths[shown.index("amplitude")]
+        raise InputError(f"{first} looks like decibels and {other} does not: save them alike, or {advice}")
+    if 2 * shown.count("unclear") > len(shown):
+        raise InputError(f"{paths[shown.index('unclear')]} may or may not be in decibels: {advice}")
+    return units
+
+
+def automatic_scaling(chips: Sequence[Chip], integers: bool) -> str:
+    """Real numbers stay as they are if they were scaled for viewing already.
+
+    Integers must fill their type for that, since 10, 12 or 14 bits are often saved as 16.
+    """
+    if any(chip.min() < 0 or chip.max() > 1 for chip in chips):
+        return "percentile"
+    levels = [highlights(chip) for chip in chips]
+    viewable = max(levels) >= 0.9 and min(levels) >= DIM if integers else max(levels) >= DIM
+    return "as-is" if viewable else "percentile"
+
+
+def scale(chip: Chip, scaling: str) -> Chip:
+    if scaling not in ("as-is", "signed") and chip.min() < 0:
+        raise InputError(
+            "has negative pixels, so it is not amplitude: set data.units to db for decibels, or "
+            "data.scaling to signed for values in [-1, 1], or to as-is for ones that overshoot [0, 1]"
+        )
+    if scaling in ("as-is", "signed") and np.abs(chip).max() > 1.5:  # generators overshoot a little
+        raise InputError(f"reaches {np.abs(chip).max():g}, too far for scaling {scaling}: leave it at auto")
+    return np.clip(SCALINGS[scaling](chip), 0, 1)
