@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax.sharding import Mesh
-from jaxtyping import Array, Int, PRNGKeyArray
+from jaxtyping import Array, Int
 
 from sarjax.errors import DivergenceError
 from sarjax.heap import retire_holes
@@ -20,6 +21,7 @@ from sarjax.training.placement import by_chip, compiler_options, replicated
 
 # Steps between looks at the losses. A look waits for the device: that idles an accelerator, but not a CPU.
 CHECK_EVERY = 16
+_LEAST_ROWS = 4096  # that are shuffled at a time: a small set gets many passes at once
 
 
 class State(NamedTuple):
@@ -35,14 +37,28 @@ class Progress(NamedTuple):
     scalars: dict[str, float]  # means since the last report, as "phase/term"
 
 
-def draw_batch(data: Batch, key: PRNGKeyArray, step: Int[Array, ""], size: int) -> Batch:
-    """Batch number `step` of an endless series of shuffled passes over the data."""
-    count = len(data.index)
-    start = step * size
-    passes = start // count + jnp.arange(math.ceil(size / count) + 1)
-    order = jax.vmap(lambda number: jax.random.permutation(jax.random.fold_in(key, number), count))(passes)
-    rows = jax.lax.dynamic_slice_in_dim(order.ravel(), start % count, size)
-    return jax.tree.map(lambda column: column[rows], data)
+class Shuffle:
+    """An endless series of shuffled passes over a set. Each is shuffled once, not at every step."""
+
+    def __init__(self, count: int, seed: int) -> None:
+        self.count, self.seed = count, seed
+        self.passes = math.ceil(_LEAST_ROWS / count)
+        self._block = functools.lru_cache(2)(self._shuffled)
+
+    def batch(self, step: int, size: int) -> Int[np.ndarray, " size"]:
+        """The rows of batch number `step`."""
+        blocks, places = np.divmod(step * size + np.arange(size), self.passes * self.count)
+        return np.concatenate([self._block(block)[places[blocks == block]] for block in np.unique(blocks)])
+
+    def _shuffled(self, block: int) -> Int[np.ndarray, " rows"]:
+        numbers = np.arange(block * self.passes, (block + 1) * self.passes, dtype=np.int32)
+        return np.asarray(_permutations(np.uint32(self.seed), numbers, self.count)).ravel()
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _permutations(seed: Array, numbers: Int[Array, " passes"], count: int) -> Int[Array, "passes count"]:
+    key = named_key(jax.random.key(seed), "batches")
+    return jax.vmap(lambda number: jax.random.permutation(jax.random.fold_in(key, number), count))(numbers)
 
 
 class Trainer:
@@ -55,6 +71,7 @@ class Trainer:
         self.phases = tuple(method.phases())
         self.check_every = check_every or (1 if jax.default_backend() == "cpu" else CHECK_EVERY)
         self.data, self.seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
+        self.shuffle = Shuffle(len(data.index), seed)
         self.compiled = {
             phase.name: jax.jit(
                 functools.partial(self._update, phase),
@@ -75,8 +92,12 @@ class Trainer:
         """The shapes and shardings of `init`, to restore a checkpoint into."""
         return self._init.eval_shape(self.seed, self.data, frozen)
 
+    def inputs(self, number: int) -> tuple[Batch, Array, int, Int[np.ndarray, " size"]]:
+        """What a compiled phase takes after the state, at this step."""
+        return self.data, self.seed, number, self.shuffle.batch(number, self.method.batch_size)
+
     def lower(self, phase: Phase, state: State) -> jax.stages.Lowered:
-        return self.compiled[phase.name].lower(state, self.data, self.seed, 0)
+        return self.compiled[phase.name].lower(state, *self.inputs(0))
 
     def compile(self, state: State) -> None:
         """Compiles the phases side by side, since XLA does most of that work on one core."""
@@ -87,9 +108,10 @@ class Trainer:
 
     def step(self, state: State, number: int) -> tuple[State, Scalars]:
         scalars: Scalars = {}
+        inputs = self.inputs(number)
         for phase in self.phases:
             if phase.runs_on(number):
-                state, logs = self.compiled[phase.name](state, self.data, self.seed, number)
+                state, logs = self.compiled[phase.name](state, *inputs)
                 scalars |= logs
         return state, scalars
 
@@ -114,10 +136,10 @@ class Trainer:
         return jax.tree.map(lambda x: jnp.asarray(x, jnp.result_type(x)), State(variables, moments))
 
     def _update(
-        self, phase: Phase, state: State, data: Batch, seed: Array, number: Array
+        self, phase: Phase, state: State, data: Batch, seed: Array, number: Array, rows: Int[Array, " size"]
     ) -> tuple[State, Scalars]:
         key = jax.random.key(seed)
-        batch = draw_batch(data, named_key(key, "batches"), number, self.method.batch_size)
+        batch = jax.tree.map(lambda column: column[rows], data)
         batch = jax.lax.with_sharding_constraint(batch, by_chip(self.mesh))
         step = Step(number, batch, data, jax.random.fold_in(named_key(key, phase.name), number))
         variables, (name, group, transform) = state.variables, phase.optimizer

@@ -8,7 +8,7 @@ from sarjax.errors import DivergenceError, InputError
 from sarjax.methods.contract import Batch, Condition, Method, Optimizer, Outcome, Phase, Variables, named_key
 from sarjax.training import placement
 from sarjax.training.fitting import fit, side_by_side
-from sarjax.training.loop import Trainer, draw_batch
+from sarjax.training.loop import Shuffle, Trainer
 
 
 def numbered(count):
@@ -62,14 +62,15 @@ def test_divergence_names_the_term_and_is_never_reported_as_progress():
     assert max(reported) < 7
 
 
-@pytest.mark.parametrize(("count", "size"), [(7, 3), (3, 8)])
+@pytest.mark.parametrize(("count", "size"), [(7, 3), (3, 8), (5000, 48)])
 def test_batches_are_shuffled_passes_over_the_data(count, size):
-    draw = jax.jit(draw_batch, static_argnums=3)
-    batches = [draw(numbered(count), jax.random.key(0), step, size) for step in range(count)]
-    passes = np.concatenate([batch.index for batch in batches]).reshape(size, count)
-    assert (np.sort(passes) == np.arange(count)).all()
-    assert len(np.unique(passes, axis=0)) > 1
-    assert all((batch.images.ravel() == batch.condition.label).all() for batch in batches)
+    """A resumed run needs the same order, so it is pinned to the seed's permutations."""
+    shuffle, key = Shuffle(count, 5), named_key(jax.random.key(5), "batches")
+    rows = np.concatenate([shuffle.batch(step, size) for step in range(12_000 // size)])
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(key, np.arange(12_000 // count + 1))
+    passes = jax.vmap(lambda key: jax.random.permutation(key, count))(keys)
+    np.testing.assert_array_equal(rows, passes.ravel()[:12_000])
+    np.testing.assert_array_equal(Shuffle(count, 5).batch(200, size), rows[200 * size : 201 * size])
 
 
 def test_named_keys_give_unrelated_streams():

@@ -33,7 +33,7 @@ for name in one.compiled:
     results = []
     for trainer in (one, two):
         state = jax.device_put(start, replicated(trainer.mesh))
-        state, _ = trainer.compiled[name](state, trainer.data, trainer.seed, 0)
+        state, _ = trainer.compiled[name](state, *trainer.inputs(0))
         # After one step from zero, Adam's first moment is the gradient.
         results.append(np.concatenate([moments[0].mu for moments in state.optimizers.values()]))
     errors[name] = float(np.linalg.norm(results[0] - results[1]) / np.linalg.norm(results[0]))
