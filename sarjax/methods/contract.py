@@ -26,11 +26,23 @@ class Task:
     class_names: tuple[str, ...]
     image_size: int
     num_chips: int
-    depression_deg: float  # the training chips' median; NaN if unknown
+    depression_deg: float  # the usual one among the training chips; NaN if unknown
     scaling: str = "as-is"
     sensor: Sensor | None = None
     azimuth_period_deg: float = 360.0
     simulated: bool = False
+    class_depressions_deg: tuple[float, ...] = ()  # each class's usual one; () for `depression_deg`
+    depression_range_deg: tuple[float, ...] = ()  # the least and the greatest; () if unknown
+    target_reach: float = 0.0  # pixels from the middle of the chip, along x or y; 0 if not measured
+    white: float = 1.0  # the level at which the chips' pixels end: below 1 in a dim set
+
+    def __post_init__(self) -> None:
+        for name in ("class_names", "class_depressions_deg", "depression_range_deg"):  # JSON has only lists
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+
+    def usual_depressions(self, labels: Int[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
+        """For each label, the depression at which its class was most often seen. NaN if unknown."""
+        return np.array(self.class_depressions_deg or [self.depression_deg] * len(self.class_names))[labels]
 
 
 class Condition(NamedTuple):

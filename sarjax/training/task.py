@@ -1,23 +1,80 @@
 """Training chips as a method meets them: the facts that it is built from, and the arrays that it learns."""
 
+import math
+
 import numpy as np
+from jaxtyping import Float, Int
 
 from sarjax.data.chips import Chips
 from sarjax.methods.contract import Batch, Condition, Task, Tree
+from sarjax.physics.location import locate_target, sampled_rows
+from sarjax.physics.regions import centre_crop
+
+CLASS_SAMPLE = 32  # chips of each class whose pixels are looked at
+HOT_PIXELS = 3  # this many in a chip may be faults of the sensor
+DIM = 0.5  # a set that stays below this has a white of its own
+_ALIGNMENT = 64  # bytes: on a CPU, XLA shares an array that starts on such a boundary, and copies any other
 
 
 def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
-    known = chips.depressions_deg[np.isfinite(chips.depressions_deg)]
+    members = [np.flatnonzero(chips.classes == name) for name in class_names]
+    samples = [_spread_over(rows) for rows in members]
+    known = chips.depressions_deg[~np.isnan(chips.depressions_deg)]
+    usual = _usual(known, math.nan)
     return Task(
         class_names=class_names,
         image_size=chips.images.shape[1],
         num_chips=len(chips),
-        depression_deg=float(np.median(known)) if len(known) else float("nan"),
+        depression_deg=usual,
         scaling=chips.scaling,
         sensor=chips.sensor,
         azimuth_period_deg=chips.azimuth_period_deg,
         simulated=chips.simulated,
+        class_depressions_deg=tuple(_usual(chips.depressions_deg[rows], usual) for rows in members),
+        depression_range_deg=(float(known.min()), float(known.max())) if len(known) else (),
+        target_reach=_target_reach(chips.images, samples),
+        white=_white(chips.images, np.concatenate(samples)),
     )
+
+
+def _spread_over(rows: Int[np.ndarray, " n"]) -> Int[np.ndarray, " k"]:
+    some = rows[sampled_rows(len(rows))]
+    return some[:: max(math.ceil(len(some) / CLASS_SAMPLE), 1)]
+
+
+def _usual(depressions_deg: Float[np.ndarray, " n"], default: float) -> float:
+    """One that was seen: the middle one of those at the commonest whole degree."""
+    known = np.sort(depressions_deg[np.isfinite(depressions_deg)])
+    if not len(known):
+        return default
+    _, starts, counts = np.unique(known.round(), return_index=True, return_counts=True)
+    return float(known[(starts + (counts - 1) // 2)[counts.argmax()]])
+
+
+def _white(images: Float[np.ndarray, "n h w"], rows: Int[np.ndarray, " k"]) -> float:
+    """The brightest level of a dim set, hot pixels aside, and 1 for any other set."""
+    peak = max((float(np.sort(images[row], None)[-1 - HOT_PIXELS :][0]) for row in rows), default=0.0)
+    return peak if 0 < peak < DIM else 1.0
+
+
+def _target_reach(images: Float[np.ndarray, "n h w"], samples: list[np.ndarray]) -> float:
+    """The upper quartile of the largest class: a long target end on, but not a bush that joins it once.
+
+    Targets that seldom stand out from the rest of the chip either fill it, or are too faint to measure.
+    """
+    targets = [[locate_target(images[row]) for row in rows] for rows in samples]
+    reaches = [[target.reach for target in class_targets if target] for class_targets in targets]
+    if 2 * sum(map(len, reaches)) <= sum(map(len, samples)):
+        return images.shape[1] / 2 if _filled(images[np.concatenate(samples)]) else 0.0
+    return max(float(np.quantile(values, 0.75, method="lower")) for values in reaches if values)
+
+
+def _filled(images: Float[np.ndarray, "n h w"]) -> bool:
+    """Whether most of the middle is brighter than most of the rim."""
+    if not len(images):
+        return False
+    middle = centre_crop(images, math.ceil(images.shape[1] / 2))
+    return bool(np.median(middle) > np.quantile(images[:, :, [0, -1]], 0.7))
 
 
 def training_set(chips: Chips, class_names: tuple[str, ...], targets: Tree = None) -> Batch:
@@ -27,5 +84,13 @@ def training_set(chips: Chips, class_names: tuple[str, ...], targets: Tree = Non
         chips.azimuths_deg.astype(np.float32),  # type: ignore[arg-type]
         chips.depressions_deg.astype(np.float32),  # type: ignore[arg-type]
     )
-    images = 2 * chips.images[..., None] - 1
-    return Batch(images, np.arange(len(chips), dtype=np.int32), condition, targets)  # type: ignore[arg-type]
+    return Batch(_signed(chips.images), np.arange(len(chips), dtype=np.int32), condition, targets)  # type: ignore[arg-type]
+
+
+def _signed(images: Float[np.ndarray, "n h w"]) -> Float[np.ndarray, "n h w 1"]:
+    """From [0, 1] to [-1, 1], in the only copy of the pixels that training makes."""
+    memory = np.empty(images.size + _ALIGNMENT, np.float32)
+    start = -memory.ctypes.data % _ALIGNMENT // memory.itemsize
+    signed = memory[start : start + images.size].reshape(*images.shape, 1)
+    np.multiply(images[..., None], 2, out=signed)
+    return np.subtract(signed, 1, out=signed)
