@@ -41,6 +41,9 @@ TAIL = 6.0  # of the likelihood: the lower, the less a pixel far above its mean 
 NUISANCES = {"across": 1.4, "along": 1.4, "glint": 0.4}
 STEADY_DEG = (10.0, 25.0)  # views this close fix the target's fine structure; this far apart, none of it
 HALVING_DEG = 15.0  # this far from any training depression, confidence is halved
+# Multiples of the targets' measured reach, which is that of their bright outline.
+SCATTERER_REACH = 1.4  # faint parts, such as a gun, show this far out
+GROUND_REACH = 1.15  # and open ground begins here
 TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
 
 
@@ -51,30 +54,34 @@ class Scatter3D(GenerativeMethod):
 
     def __init__(self, config: ConfigDict, task: Task) -> None:
         _check(config.scatter3d, task.image_size)
+        _check_depressions(task)
         self.config, self.task, self.classes = config.scatter3d, task, len(task.class_names)
         self.batch_size, kimg = config.train.batch_size, config.train.kimg
         self.steps = math.ceil(1000 * (kimg or self.config.kimg_per_class * self.classes) / self.batch_size)
-        self.size, self.side = task.image_size, round(self.config.extent * task.image_size)
-        known = math.isfinite(task.depression_deg)
-        self.depression_deg = task.depression_deg if known else self.config.depression_deg
+        self.size, self.side = task.image_size, _side(self.config.extent, task)
+        self.ground = speckle.open_ground(self.size, GROUND_REACH * task.target_reach)
+        usual = task.usual_depressions(np.arange(self.classes))
+        self.depressions_deg = np.nan_to_num(usual, nan=self.config.depression_deg).astype(np.float32)
 
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
-        images, views = _amplitude(data), self._complete(data.condition)
-        found = clutter.survey(images, self._views(views), self.side)
+        def pixels(rows: Int[Array, " k"]) -> Float[Array, "k h w"]:
+            return self._pixels(jnp.asarray(data.images)[rows])
+
+        count, views = len(data.index), self._complete(data.condition)
+        found, levels = clutter.survey(pixels, self._views(views), self.side, self.ground)
         tone = Tone(**found["tone"])
-        levels = clutter.levels(images, tone)
 
         def start(label: Int[Array, ""]) -> model.Body:
             keys = jax.random.split(jax.random.fold_in(key, label), 3)
             members = (views.label == label) * 1.0
-            rows = jax.random.choice(keys[0], len(images), (self.config.pairs,), p=members)
-            intensity = jax.vmap(tone.to_intensity)(centre_crop(images, self.side)[rows], levels[rows])
+            rows = jax.random.choice(keys[0], count, (self.config.pairs,), p=members)
+            intensity = jax.vmap(tone.to_intensity)(centre_crop(pixels(rows), self.side), levels[rows])
             points = jax.vmap(model.bright_point)(jax.random.split(keys[1], len(rows)), intensity)
             looks = scene.Look(views.azimuth_deg[rows], views.depression_deg[rows], jnp.zeros_like(points))
             return model.initial_body(keys[2], points, looks, self.config)
 
         bodies = jax.lax.map(start, jnp.arange(self.classes))
-        params = {"bodies": bodies, "nuisances": jnp.zeros((len(images), len(NUISANCES)))}
+        params = {"bodies": bodies, "nuisances": jnp.zeros((count, len(NUISANCES)))}
         stats = {"survey": found, "levels": levels, "views": views._asdict(), "site": self._blank_site()}
         return Variables({"scene": params}, stats, frozen)
 
@@ -131,7 +138,7 @@ class Scatter3D(GenerativeMethod):
         body = _row(bodies, label)
 
         def log_powers(azimuth_deg: Array) -> Array:
-            look = scene.Look(azimuth_deg, jnp.array(self.depression_deg), jnp.zeros(2))
+            look = scene.Look(azimuth_deg, jnp.asarray(self.depressions_deg)[label], jnp.zeros(2))
             return model.log_powers(body, model.aim(body, look), self.config)
 
         points = model.scatterers(body, self.config)
@@ -140,10 +147,15 @@ class Scatter3D(GenerativeMethod):
         return points._replace(position=turned), jax.lax.map(log_powers, azimuths)
 
     def _complete(self, views: Condition) -> Condition:
-        """Folds azimuths into their period, and gives unknown depressions the usual one."""
+        """Folds azimuths into their period, and gives unknown depressions their class's usual one."""
         azimuths = views.azimuth_deg % self.task.azimuth_period_deg
-        depressions = jnp.nan_to_num(views.depression_deg, nan=self.depression_deg)
+        usual = jnp.asarray(self.depressions_deg)[views.label]
+        depressions = jnp.where(jnp.isnan(views.depression_deg), usual, views.depression_deg)
         return Condition(views.label, azimuths, jnp.clip(depressions, 1, 89))  # a shadow needs an end
+
+    def _pixels(self, images: Images) -> Float[Array, "n h w"]:
+        """In [0, 1], where 1 is the set's own white."""
+        return jnp.minimum((images[..., 0] + 1) / (2 * self.task.white), 1)
 
     def _views(self, views: Condition) -> aspect.Views:
         return aspect.Views(views.label, views.azimuth_deg, self.classes)
@@ -169,7 +181,7 @@ class Scatter3D(GenerativeMethod):
 
         levels, views = variables.stats["levels"][batch.index], self._complete(batch.condition)
         keys = jax.random.split(step.key("thinning"), len(levels))
-        misfits = jax.vmap(misfit)(_amplitude(batch), levels, views, nuisances, keys)
+        misfits = jax.vmap(misfit)(self._pixels(batch.images), levels, views, nuisances, keys)
         prior = jax.vmap(lambda body: model.penalty(body, config))(params["bodies"]).sum()
         wander = jnp.sum((nuisances / np.array(list(NUISANCES.values()))) ** 2, 1).mean() / 2
         return Outcome({"misfit": misfits.mean(), "prior": prior / self.task.num_chips + wander})
@@ -182,22 +194,27 @@ class Scatter3D(GenerativeMethod):
         return trends | {"ground": jnp.zeros((self.classes, clutter.SECTORS, self.size, self.size))}
 
     def _measure_site(self, variables: Variables, step: Step) -> Trees:
-        """How the nuisances vary with azimuth, and the pattern on the ground round each target."""
-        params, views = variables.params["scene"], self._complete(step.data.condition)
-        tone = Tone(**variables.stats["survey"]["tone"])
+        """How the nuisances vary with azimuth, and the pattern on the ground if it will be drawn."""
+        views, nuisances = (
+            self._views(self._complete(step.data.condition)),
+            variables.params["scene"]["nuisances"],
+        )
+        trends = jax.lax.map(lambda x: aspect.trend(x, views, 0.0, 1.5), nuisances.T)
+        site = variables.stats["site"] | {name: _row(trends, column) for column, name in enumerate(NUISANCES)}
+        if self.config.keep_ground:
+            contrast = functools.partial(self._ground_contrast, variables, step.data)
+            site["ground"] = clutter.map_ground(functools.partial(jax.lax.map, contrast), views)
+        return {"site": site}
 
-        def contrast(row: tuple[Array, Array, Condition, Array]) -> Array:
-            pixels, level, view, nuisances = row
-            maps, look = self._render(_row(params["bodies"], view.label), view, nuisances)
-            mean = maps.target + maps.clutter
-            shown = (tone.to_intensity(pixels, level) / mean) ** (tone.exponent / 2) / tone.speckle_moment(1)
-            in_the_open = maps.lit / (1 + maps.target)
-            return scene.image_to_ground(in_the_open * jnp.minimum(shown - 1, 3), look)
-
-        rows = _amplitude(step.data), variables.stats["levels"], views, params["nuisances"]
-        site: Trees = {"ground": clutter.map_ground(jax.lax.map(contrast, rows), self._views(views))}
-        trends = jax.lax.map(lambda x: aspect.trend(x, self._views(views), 0.0, 1.5), params["nuisances"].T)
-        return {"site": site | {name: _row(trends, column) for column, name in enumerate(NUISANCES)}}
+    def _ground_contrast(self, variables: Variables, data: Batch, row: Int[Array, ""]) -> Float[Array, "h w"]:
+        """What the body leaves unexplained in the open parts of a training chip, laid on the ground."""
+        params, tone = variables.params["scene"], Tone(**variables.stats["survey"]["tone"])
+        view = self._complete(jax.tree.map(lambda column: column[row], data.condition))
+        maps, look = self._render(_row(params["bodies"], view.label), view, params["nuisances"][row])
+        intensity = tone.to_intensity(self._pixels(data.images[row]), variables.stats["levels"][row])
+        shown = (intensity / (maps.target + maps.clutter)) ** (tone.exponent / 2) / tone.speckle_moment(1)
+        in_the_open = maps.lit / (1 + maps.target)
+        return scene.image_to_ground(in_the_open * jnp.minimum(shown - 1, 3), look)
 
     def _draws(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         keys = jax.random.split(key, len(condition.label))
@@ -220,11 +237,11 @@ class Scatter3D(GenerativeMethod):
         middle = centre_crop(intensity[None], self.side)[0]
         level = clutter.expose(middle, found, at, named_key(key, "exposure"))
         mean = tone.speckle_moment(1) ** (2 / tone.exponent) * (maps.target + maps.clutter)
-        target = maps.target > TARGET_THRESHOLD
+        target, white = maps.target > TARGET_THRESHOLD, self.task.white
         return {
-            "chip": tone.to_pixels(intensity, level),
-            "mean": tone.to_pixels(mean, level),
-            "complex": field * jnp.exp(level),
+            "chip": white * tone.to_pixels(intensity, level),
+            "mean": white * tone.to_pixels(mean, level),
+            "complex": white * field * jnp.exp(level),
             "target_mask": target,
             "shadow_mask": (maps.lit < 0.5) & ~target,
         }
@@ -254,8 +271,20 @@ def _check(config: ConfigDict, size: int) -> None:
             raise InputError(f"scatter3d.{name} must be {rule}, not {getattr(config, name)}")
 
 
-def _amplitude(batch: Batch) -> Float[Array, "n h w"]:
-    return (batch.images[..., 0] + 1) / 2
+def _check_depressions(task: Task) -> None:
+    """A stored task passed this when it was new, or has no range to check."""
+    for depression in task.depression_range_deg:
+        if not 0 < depression < 90:
+            raise InputError(
+                f"a training chip states a depression of {depression:g}°, and scatter3d needs one above "
+                "0° and below 90° to place layover and shadow: correct it, or leave it blank if it is unknown"
+            )
+
+
+def _side(extent: float, task: Task) -> int:
+    """Of the central square in which scatterers show: the least share, or more for targets that need it."""
+    margin = max(math.floor(task.image_size / 2 - SCATTERER_REACH * task.target_reach), 0)
+    return max(round(extent * task.image_size), task.image_size - 2 * margin)
 
 
 def _row(columns: Trees, row: Int[Array, ""] | int) -> Trees:

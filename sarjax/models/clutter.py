@@ -1,6 +1,7 @@
 """What lies round a target, and how chips of it are exposed. All of it is measured in closed form."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -12,15 +13,16 @@ from sarjax.physics.regions import centre_crop
 from sarjax.physics.tone import Tone, fit_tone
 
 Survey = dict[str, Any]
+# Maps of some training chips, by their rows. A whole set is too large to work on at once.
+Reader = Callable[[Int[Array, " k"]], Float[Array, "k h w"]]
 
 SECTORS = 24  # maps of the ground round each class, since its brightness changes with the look direction
 POOLED_CHIPS = 128  # enough for the figures that all chips share
 _GROUND_NOISE = 4.0  # the variance of speckle over that of the ground's own pattern, roughly
-
-
-def levels(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, " n"]:
-    """The log of each chip's RMS clutter amplitude."""
-    return tone.level(jnp.mean(images, (1, 2), where=speckle.open_ground(images.shape[1])))
+_CHUNK = 32  # chips that are laid on the ground at a time
+_LATITUDE = 3.0  # of log amplitude, 26 dB: the most that highlights can move an exposure
+_MAX_LEVEL = 10.0  # of log amplitude: clutter is all white long before, and its field stays finite
+_MAX_LOG_REFLECTIVITY = 30.0  # far into white too
 
 
 def _highlights(pixels: Float[Array, "*n h w"]) -> Float[Array, "*n"]:
@@ -28,18 +30,38 @@ def _highlights(pixels: Float[Array, "*n h w"]) -> Float[Array, "*n"]:
     return jnp.log(jnp.sum(pixels**8, (-2, -1)) + 1e-12)
 
 
-def survey(images: Float[Array, "n h w"], views: aspect.Views, side: int) -> Survey:
-    """The chips' tone curve and grain, and how their clutter and exposure vary with azimuth."""
-    some = images[:: math.ceil(len(images) / POOLED_CHIPS)]
-    tone = fit_tone(some[:, speckle.open_ground(images.shape[1])][:, ::7])
-    return {
+def _pooled_rows(count: int) -> Int[Array, " k"]:
+    return jnp.arange(0, count, math.ceil(count / POOLED_CHIPS))
+
+
+def survey(
+    pixels: Reader, views: aspect.Views, side: int, ground: speckle.Ground
+) -> tuple[Survey, Float[Array, " n"]]:
+    """The chips' tone curve and grain, and how their clutter and exposure vary with azimuth.
+
+    With it comes the log of each chip's RMS clutter amplitude.
+    """
+    some = pixels(_pooled_rows(len(views.label)))
+    tone = fit_tone(some[:, ground][:, ::7])
+
+    def measure(row: Int[Array, " 1"]) -> Float[Array, " 3"]:
+        chip = pixels(row)
+        level, highlights = (
+            tone.level(jnp.mean(chip, (1, 2), where=ground)),
+            _highlights(centre_crop(chip, side)),
+        )
+        return jnp.concatenate([level, highlights, speckle.texture_variance(chip, tone, ground)])
+
+    levels, highlights, textures = jax.lax.map(measure, jnp.arange(len(views.label))[:, None]).T
+    found = {
         "spacing_deg": views.spacing_deg(),
         "tone": tone._asdict(),
-        "grain": speckle.fit_grain(some, tone)._asdict(),
-        "level": aspect.trend(levels(images, tone), views, symmetry=0.5, noise=0.7),
-        "highlights": aspect.trend(_highlights(centre_crop(images, side)), views, symmetry=0.5, noise=2.0),
-        "texture": aspect.trend(speckle.texture_variance(images, tone), views, symmetry=0.0, noise=0.7),
+        "grain": speckle.fit_grain(some, tone, ground)._asdict(),
+        "level": aspect.trend(levels, views, symmetry=0.5, noise=0.7),
+        "highlights": aspect.trend(highlights, views, symmetry=0.5, noise=2.0),
+        "texture": aspect.trend(textures, views, symmetry=0.0, noise=0.7),
     }
+    return found, levels
 
 
 def expose(
@@ -49,10 +71,11 @@ def expose(
 
     Calibrated chips have a steady level; chips scaled one by one have steady highlights. This draws a value
     for each, and meets the two in proportion to how steady each was in training, by Gauss-Newton steps.
+    The steps are bounded, because highlights that are all black or all white have no slope to follow.
     """
     tone, (level, highlights) = Tone(**found["tone"]), (found[name] for name in ("level", "highlights"))
     noise = jax.random.normal(key, (2,))
-    start = level["mean"][at] + level["spread"] * noise[0]
+    start = jnp.minimum(level["mean"][at] + level["spread"] * noise[0], _MAX_LEVEL)
     wanted = highlights["mean"][at] + highlights["spread"] * noise[1]
     guess = start
     for _ in range(3):
@@ -60,24 +83,34 @@ def expose(
         gain = (
             slope * level["spread"] ** 2 / ((slope * level["spread"]) ** 2 + highlights["spread"] ** 2 + 1e-9)
         )
-        guess = start + gain * (wanted - seen + slope * (guess - start))
+        guess = start + jnp.clip(gain * (wanted - seen + slope * (guess - start)), -_LATITUDE, _LATITUDE)
     return guess
 
 
-def map_ground(contrast: Float[Array, "n h w"], views: aspect.Views) -> Float[Array, "classes sectors h w"]:
+def map_ground(contrast: Reader, views: aspect.Views) -> Float[Array, "classes sectors h w"]:
     """The part of the clutter's contrast that stays on the ground as the radar moves round.
 
     It is scaled by how well the other views predict each one, so it is zero if no two chips share ground.
     """
     bins = aspect.azimuth_bin(views.azimuth_deg)
     smoothers = jax.lax.map(lambda counts: aspect.smoother(counts, 0.0, _GROUND_NOISE), views.sums())
-    rows = jnp.arange(0, len(bins), math.ceil(len(bins) / POOLED_CHIPS))
-    label, own = views.label[rows, None], bins[rows, None]
-    others = smoothers[label, own, bins] * (views.label == label) * (bins != own)
-    predicted = jnp.tensordot(others / (1 - smoothers[label, own, own]), contrast, 1)
-    trust = jnp.clip(jnp.vdot(predicted, contrast[rows]) / (jnp.vdot(predicted, predicted) + 1e-9), 0, 1.5)
-    member = views.label == jnp.arange(views.classes)[:, None, None]
-    return trust * jnp.tensordot(smoothers[:, :: aspect.BINS // SECTORS, bins] * member, contrast, 1)
+    checked = _pooled_rows(len(bins))
+    seen, label, own = contrast(checked), views.label[checked, None], bins[checked, None]
+
+    def add(sums: tuple[Array, Array], rows: Int[Array, " k"]) -> tuple[tuple[Array, Array], None]:
+        inside, rows = rows < len(bins), rows % len(bins)
+        shown, labels, at = inside[:, None, None] * contrast(rows), views.label[rows], bins[rows]
+        shares = smoothers[labels, :: aspect.BINS // SECTORS, at]
+        others = (
+            smoothers[label, own, at] * (labels == label) * (at != own) / (1 - smoothers[label, own, own])
+        )
+        maps = sums[0].at[labels].add(shares[..., None, None] * shown[:, None])
+        return (maps, sums[1] + jnp.tensordot(others, shown, 1)), None
+
+    blank = jnp.zeros((views.classes, SECTORS, *seen.shape[1:])), jnp.zeros_like(seen)
+    chunks = jnp.arange(_CHUNK * math.ceil(len(bins) / _CHUNK)).reshape(-1, _CHUNK)
+    (maps, predicted), _ = jax.lax.scan(add, blank, chunks)
+    return maps * jnp.clip(jnp.vdot(predicted, seen) / (jnp.vdot(predicted, predicted) + 1e-9), 0, 1.5)
 
 
 def ground_at(
@@ -97,4 +130,4 @@ def reflectivity(
     known = known / exponent
     fresh = jnp.sqrt(jnp.maximum(variance - jnp.mean(known**2), 0))
     texture = known + fresh * speckle.draw_texture(key, speckle.Grain(**found["grain"]))
-    return jnp.exp(2 * texture - exponent * variance)
+    return jnp.exp(jnp.minimum(2 * texture - exponent * variance, _MAX_LOG_REFLECTIVITY))

@@ -14,6 +14,9 @@ from sarjax.physics.tone import Tone
 _OVERSAMPLING = np.geomspace(0.25, 1.3, 34)  # pixel spacings to try, as multiples of the default sensor's
 _TEXTURE_REACH = 1 / 8  # of the chip's side: correlations are trusted out to about this lag
 _MAX_TEXTURE_VARIANCE = 0.6
+_LEAST_GROUND = 0.12  # of the chip's pixels: with fewer, the clutter cannot be measured
+
+Ground = Bool[np.ndarray, "size size"]  # the pixels that hold only clutter
 
 
 class Grain(NamedTuple):
@@ -61,16 +64,22 @@ def _white(key: PRNGKeyArray, shape: tuple[int, ...]) -> Complex[Array, "h w"]:
     return 6**0.5 * jax.lax.complex(real, imaginary)
 
 
-def open_ground(size: int) -> Bool[np.ndarray, "size size"]:
-    """The pixels that are beside a centred target or in front of it, and so in no shadow."""
+def open_ground(size: int, radius: float) -> Ground:
+    """The pixels that are beside a centred target or in front of it, and so in no shadow.
+
+    The target may fill the middle half of the chip, and any of the disc of `radius` that it turns in.
+    If that leaves too little, the pixels farthest from it are taken.
+    """
     ground = np.ones((size, size), bool)
     ground[: size - size // 4, size // 4 : size - size // 4] = False
-    return ground
+    grid = np.arange(size) - (size - 1) / 2
+    distance = np.hypot(grid, np.maximum(grid, 0)[:, None])  # from the line along which the shadow falls
+    return ground & (distance >= min(radius, np.quantile(distance, 1 - _LEAST_GROUND)))
 
 
-def _contrast(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, "n h w"]:
+def _contrast(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Float[Array, "n h w"]:
     """A^λ over its mean, less 1, on open ground, and 0 elsewhere."""
-    ground, shown = open_ground(images.shape[1]), tone.unstretch(images)
+    shown = tone.unstretch(images, jnp.mean(images, (1, 2), where=ground, keepdims=True))
     return ground * (shown / jnp.mean(shown, (1, 2), where=ground, keepdims=True) - 1)
 
 
@@ -84,19 +93,19 @@ def _speckle_covariance(coherence: Float[Array, "*n"], tone: Tone) -> Float[Arra
     return first * coherence**2 + (_speckle_variance(tone) - first) * coherence**6
 
 
-def texture_variance(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, " n"]:
+def texture_variance(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Float[Array, " n"]:
     """The variance of the ground's log amplitude: whatever contrast speckle does not explain."""
-    variance = jnp.mean(_contrast(images, tone) ** 2, (1, 2), where=open_ground(images.shape[1]))
+    variance = jnp.mean(_contrast(images, tone, ground) ** 2, (1, 2), where=ground)
     excess = (jnp.log1p(variance) - jnp.log1p(_speckle_variance(tone))) / tone.exponent**2
     return jnp.clip(excess, 0, _MAX_TEXTURE_VARIANCE)
 
 
-def _autocovariance(images: Float[Array, "n h w"], tone: Tone) -> Float[Array, "h w"]:
+def _autocovariance(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Float[Array, "h w"]:
     def correlate(maps: Array) -> Array:
         return jnp.fft.ifft2(jnp.mean(jnp.abs(jnp.fft.fft2(maps)) ** 2, 0)).real
 
-    pairs = correlate(jnp.asarray(open_ground(images.shape[1])[None], jnp.float32))
-    return correlate(_contrast(images, tone)) / jnp.maximum(pairs, 1)
+    pairs = correlate(jnp.asarray(ground[None], jnp.float32))
+    return correlate(_contrast(images, tone, ground)) / jnp.maximum(pairs, 1)
 
 
 def _best_taper(covariance: Float[Array, " size"], tone: Tone) -> Float[Array, " size"]:
@@ -114,13 +123,15 @@ def _best_taper(covariance: Float[Array, " size"], tone: Tone) -> Float[Array, "
     return jnp.asarray(tapers)[jnp.argmin(jnp.abs(fall(expected) - fall(covariance)))]
 
 
-def fit_grain(images: Float[Array, "n h w"], tone: Tone) -> Grain:
+def fit_grain(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Grain:
     """Takes the band from the covariance of neighbouring pixels, and the texture from what that leaves."""
     size = images.shape[1]
-    covariance = _autocovariance(images, tone)
+    covariance = _autocovariance(images, tone, ground)
     band = jnp.outer(_best_taper(covariance[:, 0], tone), _best_taper(covariance[0], tone))
     band /= jnp.sqrt(jnp.mean(band**2))
-    left = jnp.log1p(covariance) - jnp.log1p(_speckle_covariance(jnp.fft.ifft2(band**2).real, tone))
+    left = jnp.log1p(jnp.maximum(covariance, -0.9)) - jnp.log1p(
+        _speckle_covariance(jnp.fft.ifft2(band**2).real, tone)
+    )
     trust = np.exp(-0.5 * np.square(np.fft.fftfreq(size) / _TEXTURE_REACH))
     power = jnp.maximum(jnp.fft.fft2(left * np.outer(trust, trust)).real, 1e-12)
     return Grain(band, jnp.sqrt(power / power.mean())[:, : size // 2 + 1])

@@ -15,11 +15,14 @@ from sarjax.data.vehicles import Vehicle
 from sarjax.errors import InputError
 from sarjax.experiments import bodies
 from sarjax.experiments.model import Model
+from sarjax.methods.contract import Condition, Task
 from sarjax.methods.scatter3d import Scatter3D
 from sarjax.models.scatter3d import initial_body, penalty
 from sarjax.physics.enl import enl
 from sarjax.physics.scene import Look
 from sarjax.training.fitting import fit
+from sarjax.training.loop import Trainer
+from sarjax.training.placement import local_mesh
 from sarjax.training.task import describe_task, training_set
 
 SIZE, DEPRESSION = 48, 30.0
@@ -146,10 +149,68 @@ def test_poor_data_give_finite_chips():
     )
     blind = {"depressions_deg": np.full(3, np.nan), "sensor": None, "azimuth_period_deg": 180.0}
     chips = dataclasses.replace(chips, images=images, classes=np.array(["a", "a", "b"]), **blind)
-    model = fitted(chips, configured(kimg_per_class=0.05))
+    model = fitted(chips, configured(kimg_per_class=0.05, keep_ground=True, steadiness=0.95))
     drawn = model.generate(["a", "b"], [30.0])
     assert np.isfinite(drawn).all() and drawn[0].mean() > drawn[1].mean()
     np.testing.assert_array_equal(drawn, model.generate(["a", "b"], [210.0]))
+
+
+def test_a_dim_set_with_a_hot_pixel_is_drawn_like_the_bright_one(model):
+    chips = looks(np.r_[0:90:8, 160:360:8])
+    chips.images[:] *= 0.015
+    chips.images[:, 2, 3] = 0.12
+    dim, bright = (m.generate("mast", HELD_OUT) for m in (fitted(chips, configured()), model))
+    assert dim.mean() == pytest.approx(0.015 * bright.mean(), rel=0.03)
+    assert float(enl(dim / 0.015).mean() / enl(bright).mean()) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("size", "reach", "side"),
+    [(128, 0, 80), (128, 26, 80), (128, 50, 128), (64, 0, 40), (64, 20, 56), (75, 20, 57)],
+)
+def test_the_square_of_the_scatterers_grows_to_hold_the_targets(size, reach, side):
+    assert Scatter3D(configured(), Task(("a",), size, 1, 17.0, target_reach=reach)).side == side
+
+
+def test_the_clutter_of_a_small_chip_is_measured_off_its_target():
+    azimuths = np.arange(0, 360, 15.0)
+    chips = simulate_chips(["tank"] * 24, azimuths, 17.0)
+
+    def survey(chips):
+        method = Scatter3D(configured(), describe_task(chips, ("tank",)))
+        return jax.device_get(
+            Trainer(method, training_set(chips, ("tank",)), 0, local_mesh()).init({}).variables.stats
+        )
+
+    whole, small = survey(chips), survey(dataclasses.replace(chips, images=chips.images[:, 36:93, 36:93]))
+    assert np.mean(small["levels"] - whole["levels"]) == pytest.approx(0, abs=0.05)
+    texture = [stats["survey"]["texture"]["mean"].mean() for stats in (small, whole)]
+    assert texture[0] == pytest.approx(texture[1], abs=0.02)
+
+
+def test_no_phase_holds_a_copy_of_a_large_set():
+    chips = looks(np.arange(0, 360, 45.0))[np.arange(8000) % 8]
+    method = Scatter3D(configured(keep_ground=True), describe_task(chips, ("mast",)))
+    trainer = Trainer(method, training_set(chips, ("mast",)), 0, local_mesh())
+    start = jax.jit(method.init).lower(jax.random.key(0), trainer.data, {})
+    for lowered in start, trainer.lower(trainer.phases[-1], trainer.abstract_state({})):
+        assert lowered.compile().memory_analysis().temp_size_in_bytes < chips.images.nbytes / 2
+
+
+def test_a_view_with_no_depression_gets_that_of_its_class():
+    task = Task(("a", "b"), SIZE, 2, 15.0, class_depressions_deg=(15.0, 45.0))
+    seen = Condition(np.arange(2), np.zeros(2), np.float32([15, 45]))
+    method, weights = Scatter3D(configured(), task), {"views": seen._asdict()}
+    unstated = seen._replace(depression_deg=np.full(2, np.nan))
+    np.testing.assert_array_equal(method.confidence(weights, unstated), method.confidence(weights, seen))
+
+
+@pytest.mark.parametrize("depression", [0.0, -17.0, 90.0])
+def test_an_impossible_depression_is_refused_in_a_new_fit_but_not_in_a_stored_one(depression):
+    chips = dataclasses.replace(looks([0.0, 90, 180]), depressions_deg=np.array([17, 17, depression]))
+    with pytest.raises(InputError, match=f"depression of {depression:g}°"):
+        Scatter3D(configured(), describe_task(chips, ("mast",)))
+    Scatter3D(configured(), Task(("mast",), SIZE, 3, depression))
 
 
 @pytest.mark.parametrize(

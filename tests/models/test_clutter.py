@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sarjax.models import clutter
-from sarjax.physics import aspect
+from sarjax.physics import aspect, speckle
 from sarjax.physics.tone import Tone
 
 VIEWS = aspect.Views(jnp.repeat(jnp.arange(2), 36), np.tile(np.arange(0, 360, 10.0), 2), 2)
@@ -12,11 +12,11 @@ VIEWS = aspect.Views(jnp.repeat(jnp.arange(2), 36), np.tile(np.arange(0, 360, 10
 
 def test_only_ground_that_stays_from_view_to_view_is_mapped():
     rng = np.random.default_rng(0)
-    sites, speckle = rng.normal(0, 0.25, (2, 24, 24)), rng.normal(0, 0.5, (72, 24, 24))
-    mapped = jax.jit(lambda contrast: clutter.map_ground(contrast, VIEWS))
-    maps = mapped(sites[VIEWS.label] + speckle)
+    sites, noise = rng.normal(0, 0.25, (2, 24, 24)), rng.normal(0, 0.5, (72, 24, 24))
+    mapped = jax.jit(lambda contrast: clutter.map_ground(lambda rows: contrast[rows], VIEWS))
+    maps = mapped(sites[VIEWS.label] + noise)
     assert np.corrcoef(clutter.ground_at(maps, 1, 357.0).ravel(), sites[1].ravel())[0, 1] > 0.7
-    assert mapped(speckle).std() < 0.01
+    assert mapped(noise).std() < 0.01
 
 
 @pytest.mark.parametrize(("level_spread", "highlight_spread"), [(1e-3, 1.0), (0.5, 1e-3)])
@@ -32,3 +32,22 @@ def test_exposure_holds_whichever_was_steady_in_training(level_spread, highlight
         assert level == pytest.approx(-2, abs=0.01)
     else:
         assert np.sum(tone.to_pixels(intensity, level) ** 8) == pytest.approx(60, rel=0.1)
+
+
+@pytest.mark.parametrize("level", [-8.0, -6.5, -6.0, -5.5, 2.0, 500.0])
+def test_exposure_is_bounded_where_the_highlights_have_no_slope(level):
+    intensity = np.random.default_rng(0).exponential(30, (20, 20))
+    found = {
+        "tone": Tone(1.0, 0.0)._asdict(),
+        "level": {"mean": np.full((1, 1), level), "spread": 0.3},
+        "highlights": {"mean": np.full((1, 1), -17.0), "spread": 0.0},
+    }
+    keys = jax.random.split(jax.random.key(0), 64)
+    levels = jax.jit(jax.vmap(lambda key: clutter.expose(intensity, found, (0, 0), key)))(keys)
+    assert np.abs(levels - min(level, 10)).max() < 4
+
+
+def test_bright_ground_in_decibels_has_a_finite_reflectivity():
+    grain = speckle.Grain(np.ones((8, 8)), np.ones((8, 5)))._asdict()
+    found = {"tone": {"exponent": 0.05}, "texture": {"mean": np.zeros((1, 1))}, "grain": grain}
+    assert np.isfinite(clutter.reflectivity(jnp.full((8, 8), 3.0), found, (0, 0), jax.random.key(0))).all()

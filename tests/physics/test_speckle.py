@@ -9,6 +9,7 @@ from sarjax.physics.sensor import Sensor
 from sarjax.physics.tone import Tone
 
 SIZE, LINEAR = 64, Tone(1.0, 0.0)
+GROUND = speckle.open_ground(SIZE, 0)
 KEYS = jax.random.split(jax.random.key(0), 32)
 
 
@@ -27,7 +28,7 @@ def correlation(images, lag, axis):
 
 @pytest.fixture(scope="module")
 def grain():
-    return jax.jit(speckle.fit_grain)(clutter(Sensor(), 0.3), LINEAR)
+    return jax.jit(speckle.fit_grain)(clutter(Sensor(), 0.3), LINEAR, GROUND)
 
 
 def test_the_likelihood_is_lomax_and_censored_where_clipped():
@@ -39,14 +40,28 @@ def test_the_likelihood_is_lomax_and_censored_where_clipped():
 
 def test_the_band_is_recovered_on_each_axis():
     sensor = Sensor(range_spacing_m=0.2, cross_range_spacing_m=0.12)
-    band, window = jax.jit(speckle.fit_grain)(clutter(sensor, 0), LINEAR).speckle, band_window(SIZE, sensor)
+    band, window = (
+        jax.jit(speckle.fit_grain)(clutter(sensor, 0), LINEAR, GROUND).speckle,
+        band_window(SIZE, sensor),
+    )
     for axis in (0, 1):
         assert np.sum(np.any(band > 0, axis)) == pytest.approx(np.sum(np.any(window > 0, axis)), abs=4)
 
 
-@pytest.mark.parametrize("texture", [0.0, 0.3])
-def test_the_texture_is_measured(texture):
-    variance = jax.jit(speckle.texture_variance)(clutter(Sensor(), texture), LINEAR)
+@pytest.mark.parametrize(("size", "radius"), [(48, 21.0), (64, 23.0), (75, 23.0), (128, 55.0)])
+def test_open_ground_is_off_a_turning_target_and_its_shadow(size, radius):
+    y, x = np.argwhere(speckle.open_ground(size, radius)).T - (size - 1) / 2
+    assert np.hypot(x, y).min() >= radius and np.abs(x[y < 0]).min() >= radius
+
+
+def test_open_ground_is_unchanged_by_a_small_target_and_never_runs_out():
+    assert speckle.open_ground(128, 32).sum() == 128**2 - 96 * 64
+    assert speckle.open_ground(33, 100).mean() == pytest.approx(0.12, abs=0.02)
+
+
+@pytest.mark.parametrize(("texture", "gain"), [(0.0, 1), (0.3, 1), (0.3, 1e-3)])
+def test_the_texture_is_measured(texture, gain):
+    variance = jax.jit(speckle.texture_variance)(gain * clutter(Sensor(), texture), LINEAR, GROUND)
     assert variance.mean() == pytest.approx(texture**2, abs=0.015)
 
 

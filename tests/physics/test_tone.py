@@ -20,6 +20,15 @@ def test_clutter_gives_away_its_scaling(scaling, exponent):
     assert np.polyfit(np.log(amplitude[bright]), recovered[bright], 1)[0] == pytest.approx(1, abs=0.15)
 
 
+def test_clutter_far_below_an_8_bit_step_is_read_like_any_other():
+    intensity = np.random.default_rng(0).exponential(size=(8, 2000)).astype(np.float32)
+    pixels = 1e-4 * np.sqrt(intensity)
+    tone = jax.jit(fit_tone)(pixels)
+    level = tone.level(pixels.mean())
+    assert tone.exponent == 1 and level == pytest.approx(np.log(1e-4), abs=0.03)
+    np.testing.assert_allclose(tone.to_intensity(pixels, level), intensity, rtol=0.05, atol=0.02)
+
+
 @pytest.mark.parametrize("tone", [Tone(1.0, 0.0), Tone(0.5, 0.1), Tone(0.05, 0.7)])
 def test_the_level_of_drawn_speckle_is_recovered_and_the_curve_inverts(tone):
     intensity = np.random.default_rng(0).exponential(size=(200, 200)).astype(np.float32)
