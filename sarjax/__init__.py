@@ -15,15 +15,18 @@ from sarjax.errors import InputError
 if TYPE_CHECKING:
     from sarjax.data.chips import Chips
     from sarjax.data.reading import read_chips
-    from sarjax.experiments.model import Model, load
+    from sarjax.interface import evaluate, fit
+    from sarjax.model import Model, load
 
-__all__ = ["Chips", "InputError", "Model", "load", "read_chips"]
+__all__ = ["Chips", "InputError", "Model", "evaluate", "fit", "load", "read_chips"]
 
 # Imported on first use, so that `sarjax --help` and `sarjax data` do not wait for JAX.
 _HOMES = {
     "Chips": "data.chips",
-    "Model": "experiments.model",
-    "load": "experiments.model",
+    "Model": "model",
+    "evaluate": "interface",
+    "fit": "interface",
+    "load": "model",
     "read_chips": "data.reading",
 }
 
@@ -32,3 +35,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'sarjax' has no attribute {name!r}")
     return getattr(importlib.import_module(f"sarjax.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

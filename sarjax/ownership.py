@@ -95,3 +95,11 @@ def write_text(path: Path, text: str, kind: Kind) -> None:
 
 def write_json(path: Path, content: Mapping, kind: Kind) -> None:
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n", kind)
+
+
+def has_keys(path: Path, *keys: str) -> bool:
+    """Whether the file is a JSON object with all these keys, by which it can be told for sarjax's."""
+    try:
+        return json.loads(path.read_bytes()).keys() >= set(keys)
+    except (OSError, ValueError, AttributeError):
+        return False

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sarjax.experiments.sweep_launch import Job, slurm_array
+from sarjax.tables.launch import Job, slurm_array
 
 ROOT = Path(__file__).parents[1]
 

@@ -1,6 +1,7 @@
 """The pretrained networks that a method may ask for in `needs`. Each sees the training split only."""
 
-from collections.abc import Callable, Iterable
+import functools
+from collections.abc import Callable, Mapping
 
 from ml_collections import ConfigDict
 
@@ -10,10 +11,10 @@ from sarjax.data.chips import Chips
 from sarjax.methods.contract import Trees
 
 NETWORKS: dict[str, Callable[[Chips, ConfigDict], Trees]] = {
-    "extractor": lambda chips, config: pretrained_extractor(chips, config.auxiliary, "guide"),
-    "hqs": lambda chips, config: pretrained_hqs(chips, config.phi.hqs),
+    "extractor": functools.partial(pretrained_extractor, role="guide"),
+    "hqs": pretrained_hqs,
 }
 
 
-def frozen_networks(needs: Iterable[str], train: Chips, config: ConfigDict) -> Trees:
-    return {name: NETWORKS[name](train, config) for name in needs}
+def frozen_networks(needs: Mapping[str, ConfigDict], train: Chips) -> Trees:
+    return {name: NETWORKS[name](train, settings) for name, settings in needs.items()}

@@ -15,13 +15,14 @@ from sarjax.errors import DivergenceError, InputError
 from sarjax.heap import keep_freed_memory
 
 COMMANDS = {
+    "fit": "fit a model to your labelled chips, and draw a report",
     "train": "train, evaluate and report; the same command again resumes",
     "data": "list the classes, azimuth coverage and skipped files of a data set",
     "generate": "write chips from a trained run",
     "evaluate": "score a run, or anybody's chips",
     "scatterers": "extract the scattering centres of chips",
     "tables": "run what is missing and write the papers' tables",
-    "bench": "time training and generation",
+    "bench": "time a training step",
 }
 
 

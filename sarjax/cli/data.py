@@ -1,60 +1,78 @@
 """`sarjax data PATH`: what a data set holds, before anything is trained on it."""
 
 import argparse
+import functools
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from sarjax.data import manifest
 from sarjax.data.discovery import find_chips
-from sarjax.data.preprocessing import SENSES, Preprocessing
-from sarjax.data.scaling import SCALINGS, UNITS
-from sarjax.data.survey import describe, survey
+from sarjax.data.options import Preprocessing
+from sarjax.data.preparation import prepare
+from sarjax.data.scaling import SCALINGS
+from sarjax.data.survey import Survey, describe, survey
 from sarjax.errors import InputError
+from sarjax.options import declared
 from sarjax.ownership import check_replaceable
-from sarjax.physics.location import SIDES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("path", metavar="PATH", help="a manifest, a folder, a zip archive or one chip")
-    add("--azimuth-list", default="", metavar="LIST", help="the azimuths of images in class folders")
     add("--manifest", type=Path, metavar="OUT.csv", help="list the usable chips, with labels as found")
     add("--contact-sheet", type=Path, metavar="OUT.png", help="draw chips with their headings marked")
     add("--coverage", type=Path, metavar="OUT.png", help="plot the azimuths of each class")
     add("--overwrite", action="store_true", help="replace those files, if sarjax wrote them")
     add("--all", action="store_true", help="name every skipped file")
 
-    add = parser.add_argument_group("preprocessing, as in the config's data section").add_argument
-    add(
-        "--size", type=int, help="the side that chips are cropped or padded to; default: their own, up to 128"
+    add = functools.partial(
+        parser.add_argument_group("reading, as in the config's data section").add_argument,
+        default=argparse.SUPPRESS,
     )
+    add("--azimuth-list", metavar="LIST", help="the azimuths of images in class folders")
+    add("--size", help="the side that chips are cropped or padded to; default: their own, up to 128")
     add("--resize", action="store_true", help="resize chips instead")
-    add(
-        "--scaling", choices=("auto", *SCALINGS), default=Preprocessing.scaling, help="of amplitude to [0, 1]"
-    )
-    add("--units", choices=("auto", *UNITS), default=Preprocessing.units, help="of the numbers in the files")
+    add("--units", help="of the numbers in the files: amplitude, power or db")
+    add("--scaling", help=f"of amplitude to [0, 1]: {', '.join(SCALINGS)}")
     add("--centre", action="store_true", help="shift each chip so that its target is in the middle")
-    add("--shadow", choices=SIDES, default=Preprocessing.shadow, help="where shadows point")
-    add("--azimuth-sense", choices=SENSES, default=Preprocessing.azimuth_sense, help="the way targets turn")
-    add("--azimuth-offset-deg", type=float, default=0.0, metavar="DEG", help="the heading of a chip at 0°")
-    add("--azimuth-period-deg", type=float, metavar="DEG", help="180 if front and back are alike")
+    add("--shadow", help="where shadows point: up, right, down or left")
+    add("--azimuth-sense", help="the way targets turn: clockwise or counterclockwise")
+    add("--azimuth-offset-deg", metavar="DEG", help="the heading of a chip at 0°")
+    add("--azimuth-period-deg", metavar="DEG", help="180 if front and back are alike")
 
 
 def run(args: argparse.Namespace) -> None:
-    options = Preprocessing.from_fields(vars(args))
+    options = Preprocessing.given(
+        **{name: x for name, x in vars(args).items() if name in declared(Preprocessing)}
+    )
     _check_outputs(args)
-    found = survey(find_chips(args.path, args.azimuth_list), options)
+    found = survey(find_chips(args.path, options.azimuth_list), options)
     for line in describe(found, args.all):
         print(_printable(line))
     if args.manifest:
         manifest.write_records(args.manifest, found.catalogue.records)
     if args.contact_sheet or args.coverage:
-        from sarjax.reports.survey import contact_sheet, coverage_plot  # matplotlib is slow to import
+        _draw(args, found, options)
 
-        if args.contact_sheet:
-            contact_sheet(found, options, args.contact_sheet)
-        if args.coverage:
-            coverage_plot(found, args.coverage)
+
+def _draw(args: argparse.Namespace, found: Survey, options: Preprocessing) -> None:
+    from sarjax.canvas import save_figure  # Matplotlib is slow to import
+    from sarjax.data.plotting import MAX_CLASSES, contact_sheet, coverage_plot
+
+    records, angles = found.catalogue.records, (found.azimuths_deg, found.azimuth_period_deg)
+    if args.contact_sheet:
+        classes = np.array([record.class_name for record in records])
+        figure = contact_sheet(
+            classes, *angles, lambda rows: prepare([records[i] for i in rows], options).images
+        )
+        note = "Shadows should point up, and each target should lie along its orange line."
+        note += f" The first {MAX_CLASSES} classes are shown." * (len(set(classes)) > MAX_CLASSES)
+        save_figure(figure, args.contact_sheet, "Contact sheet", note, note)
+    if args.coverage:
+        caption = "One stroke a chip, by class and depression."
+        save_figure(coverage_plot(found.groups(), *angles), args.coverage, "Azimuth coverage", caption)
 
 
 def _printable(line: str) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import sarjax
 from sarjax.errors import InputError
 from sarjax.evaluation.catalogue import METRICS, label
+from sarjax.ownership import Ledger, check_replaceable, has_keys, write_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,18 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     _check_form(args)
-    from sarjax.configs.loading import load_config, parse_overrides
+    from sarjax.configs.loading import parse_overrides
 
     overrides = parse_overrides(args.overrides)
     if args.workdir:
-        from sarjax.experiments.run import assess
+        from sarjax.run import assess
 
         metrics = assess(args.workdir, overrides, args.step)
     else:
-        from sarjax.experiments.scoring import score_files
-
-        config = load_config("custom", overrides)
-        metrics = score_files(args.generated, args.real, args.reference, args.training, args.out, config)
+        _check_output(args.out)
+        metrics = sarjax.evaluate(args.generated, args.real, args.reference, args.training, overrides)
+        write_json(args.out, metrics, "scores")
     print(summary(metrics))
 
 
@@ -56,3 +57,11 @@ def _check_form(args: argparse.Namespace) -> None:
         raise InputError(f"--{given[0]} does not go with a run's folder ({args.workdir})")
     if not args.workdir and absent:
         raise InputError(f"give a run's folder, or chips to score: {', '.join(absent)} missing")
+
+
+def _check_output(out: Path) -> None:
+    if out.suffix != ".json" or out.is_dir():
+        raise InputError(f"{out} is not the name of a .json file")
+    if has_keys(out, "intervals", "references", "unpaired"):
+        Ledger(out.parent, "scores").adopt([out.name])
+    check_replaceable(out, "scores")

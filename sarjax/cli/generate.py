@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from sarjax.data.manifest import read_manifest
-from sarjax.data.preprocessing import Preprocessing
+from sarjax.data.options import DataOptions
+from sarjax.data.preparation import azimuths_of
 from sarjax.data.spreadsheet import MAX_ROWS
 from sarjax.data.writing import FORMATS, write_chips
 from sarjax.errors import InputError
@@ -21,10 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--classes", metavar="A,B", help="default: all")
     parser.add_argument("--azimuths", metavar="0:360:5", help="angles and FROM:TO:STEP ranges, with commas")
     parser.add_argument("--like", metavar="MANIFEST", help="one chip for each row of this manifest instead")
-    parser.add_argument("--depression", type=float, metavar="DEG", help="scatter3d only")
-    parser.add_argument(
-        "--layer", default="chips", help="scatter3d: mean, complex, target_mask or shadow_mask"
-    )
+    parser.add_argument("--depression", type=float, metavar="DEG", help="for a method that can change it")
+    parser.add_argument("--layer", default="chips", help="or a map behind them, such as target_mask")
     parser.add_argument("--format", choices=FORMATS, help="default: png for chips, npy for other layers")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--step", type=int, help="an earlier checkpoint")
@@ -61,13 +60,13 @@ def run(args: argparse.Namespace) -> None:
     azimuths, depressions = parse_azimuths(args.azimuths or "0:360:5"), args.depression
     rows = read_manifest(args.like, required=("class", "azimuth_deg")) if args.like else []
 
-    from sarjax.experiments.model import every_view, load
+    from sarjax.model import every_view, load
 
     model = load(args.workdir, args.step)
     model.check_depression(args.depression)
     if args.like:
         classes = np.array([row.class_name for row in rows])
-        azimuths = Preprocessing.from_fields(model.config.data).azimuths(rows, 360)
+        azimuths = azimuths_of(rows, DataOptions.of(model.config))
         depressions = [row.depression_deg for row in rows] if depressions is None else depressions
     else:
         names = [name.strip() for name in args.classes.split(",")] if args.classes else model.classes

@@ -5,9 +5,7 @@ import os
 import sys
 
 from sarjax.cli.evaluate import summary
-from sarjax.configs.loading import load_config, parse_overrides
 from sarjax.errors import InputError
-from sarjax.experiments.workdir import default_workdir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,24 +33,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    config = load_config(args.config, overrides := parse_overrides(args.overrides))
-
     if args.coordinator is None and (args.processes, args.process_id) != (None, None):
         raise InputError("--processes and --process-id need --coordinator")
 
     import jax
 
+    from sarjax.configs.loading import load_config, parse_overrides
+    from sarjax.run import run
     from sarjax.training.placement import join_hosts
+    from sarjax.training.workdir import default_workdir
 
+    config = load_config(args.config, overrides := parse_overrides(args.overrides))
     if args.distributed or args.coordinator is not None:
         join_hosts(args.coordinator, args.processes, args.process_id)
 
-    from sarjax.experiments.run import run
-
     workdir = str(args.workdir or default_workdir(config))
-    if metrics := run(config, workdir, evaluate=not args.no_evaluate, given=overrides):
+    scored = not args.no_evaluate
+    if metrics := run(config, workdir, score=scored, report=scored, given=overrides):
         print(summary(metrics))
-    elif not args.no_evaluate and jax.process_index() == 0:
+    elif scored and jax.process_index() == 0:
         # The first of several hosts scores alone, in a new process: the others would not wait that long.
         jax.distributed.shutdown()
         os.execv(sys.executable, [sys.executable, "-m", "sarjax.main", "evaluate", workdir])

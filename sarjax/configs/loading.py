@@ -1,55 +1,60 @@
 """From a config's name or file, and overrides, to a locked ConfigDict."""
 
 import runpy
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from sarjax.configs import defaults, presets
-from sarjax.configs.auxiliary import auxiliary_config
-from sarjax.configs.baselines import baseline_sections
-from sarjax.configs.data import PROTOCOLS, data_config
-from sarjax.configs.evaluation import evaluation_config
-from sarjax.configs.scales import SCALES
-from sarjax.configs.scatter3d import scatter3d_config
+from sarjax.configs.auxiliary import AuxiliaryOptions
+from sarjax.configs.evaluation import EvaluationOptions
+from sarjax.configs.protocols import PROTOCOLS
+from sarjax.data.options import DataOptions
 from sarjax.errors import InputError
-from sarjax.experiments.settings import apply_overrides
+from sarjax.methods.contract import TrainOptions
+from sarjax.methods.registry import DEFAULT_METHOD, METHODS
+from sarjax.options import Changes, Options, Seed, declared, defaults, is_section, one_of, read
+
+SCALES = ("paper", "gpu", "cpu", "smoke")
+_COMMON: tuple[type[Options], ...] = (DataOptions, TrainOptions, AuxiliaryOptions, EvaluationOptions)
+
+
+def sections(*methods: str) -> dict[str, type[Options]]:
+    """The sections that these methods read, by name. With no method, all of them."""
+    own = (section for name in methods or METHODS for section in METHODS[name].sections())
+    return {section.section: section for section in (*_COMMON, *own)}
+
+
+def flatten(fields: ConfigDict | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in fields.items():
+        nested = isinstance(value, ConfigDict | dict)
+        flat |= flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value}
+    return flat
+
+
+def _kinds(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, kind in fields.items():
+        yield from _kinds(declared(kind), f"{prefix}{name}.") if is_section(kind) else [(prefix + name, kind)]
 
 
 def protocol_config(protocol: str, options: str = "") -> ConfigDict:
     """A built-in config. `options` is what follows the colon, such as "method=acgan,scale=cpu"."""
-    chosen = {"method": "ascgan", "scale": "paper"}
+    chosen = {"method": DEFAULT_METHOD, "scale": "paper"}
     for option in filter(None, options.split(",")):
         name, _, value = option.partition("=")
-        chosen[_one_of("config option", name.strip(), chosen)] = value.strip()
-    method, scale = (
-        _one_of("method", chosen["method"], presets.METHODS),
-        _one_of("scale", chosen["scale"], SCALES),
-    )
-
-    config = ConfigDict()
-    config.name = _one_of("config", protocol, PROTOCOLS)  # with the next two, names the work folder
-    config.method = method
-    config.scale = scale
-    config.seed = 0  # of the weights, the batches and the noise
-    config.data = data_config(protocol, scale)
-    config.train = defaults.train_config()
-    config.stylegan2 = defaults.stylegan2_config()
-    config.ascgan = defaults.ascgan_config()
-    config.ada = defaults.ada_config()
-    config.aids = defaults.aids_config()
-    config.update(baseline_sections(scale))
-    config.scatter3d = scatter3d_config(scale)
-    config.auxiliary = auxiliary_config(scale, few_shot=protocol == "few_shot")
-    config.evaluation = evaluation_config(scale)
-    config.lock()
-    apply_overrides(config, SCALES[scale] | presets.METHODS[method](scale))
-    return config
+        chosen[one_of("config option", name.strip(), chosen)] = value.strip()
+    method, scale = one_of("method", chosen["method"], METHODS), one_of("scale", chosen["scale"], SCALES)
+    # The name, the method and the scale name the work folder. The seed is of weights, batches and noise.
+    fields = {"name": one_of("config", protocol, PROTOCOLS), "method": method, "scale": scale, "seed": 0}
+    config = ConfigDict(fields | {name: defaults(kind, scale) for name, kind in sections().items()})
+    preset = {"data.protocol": protocol, **PROTOCOLS[protocol](scale), **METHODS[method].preset(scale)}
+    config.update_from_flattened_dict(preset)
+    return config.lock()
 
 
-def load_config(spec: str, overrides: Mapping[str, Any] | None = None) -> ConfigDict:
+def load_config(spec: str, overrides: Changes | None = None) -> ConfigDict:
     """`spec` is a built-in name or a file with `get_config`, then perhaps a colon and options."""
     source, _, options = spec.partition(":")
     if not source.endswith(".py"):
@@ -78,7 +83,27 @@ def parse_overrides(arguments: Sequence[str]) -> dict[str, str]:
     return overrides
 
 
-def _one_of(kind: str, name: str, known: Collection[str]) -> str:
-    if name not in known:
-        raise InputError(f"unknown {kind} {name!r}: choose from {', '.join(known)}")
-    return name
+def apply_overrides(config: ConfigDict, overrides: Changes) -> None:
+    """Sets fields in place, each read as its declared type. Sections may be dotted or nested."""
+    if not isinstance(overrides, ConfigDict | Mapping):
+        raise InputError(f"config takes a mapping such as {{'train.kimg': 10}}, not {overrides!r}")
+    kinds = {field: type(value) for field, value in flatten(config).items()}
+    kinds |= dict(_kinds({"seed": Seed, **sections()}))
+    for field, value in flatten(overrides).items():
+        if field in ("method", "scale"):
+            raise InputError(f"{field} picks a preset: give it as --config={config.name}:{field}={value}")
+        config.update_from_flattened_dict(
+            {field: read(kinds[one_of("config field", field, kinds)], value, field)}
+        )
+
+
+def check_config(config: ConfigDict) -> None:
+    """Refuses a config that would fail deep inside a run, or that asks for what its method would ignore."""
+    read(Seed, config.seed, "seed")
+    own = sections(one_of("method", config.method, METHODS))
+    for section in own.values():
+        section.of(config)
+    usual = flatten(protocol_config("custom", f"method={config.method},scale={config.scale}"))
+    for field, value in flatten(config).items():
+        if value is True and usual.get(field) is False and field.partition(".")[0] not in own:
+            raise InputError(f"{field} does not apply to {config.method}")

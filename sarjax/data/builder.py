@@ -17,8 +17,8 @@ import tensorflow_datasets as tfds
 
 from sarjax.data.chips import Chips
 from sarjax.data.files import read_bytes
+from sarjax.data.options import Preprocessing
 from sarjax.data.preparation import prepare
-from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.reading import select
 from sarjax.data.records import Provenance, Record
 from sarjax.storage import cache_dir
@@ -52,21 +52,13 @@ class SarChips(tfds.core.GeneratorBasedBuilder):
         return prepare(self._records, self._options)
 
     @classmethod
-    def from_path(
-        cls,
-        path: str | Path,
-        *,
-        classes: Sequence[str] = (),
-        azimuth_list: str | Path = "",
-        follow_layout: bool = True,
-        data_dir: str | Path | None = None,
-        **options: Any,
-    ) -> "SarChips":
+    def from_path(cls, path: str | Path, *, data_dir: str | Path | None = None, **options: Any) -> "SarChips":
         """A builder that is prepared already. It takes what `read_chips` takes."""
-        builder = cls(select(path, classes, azimuth_list, follow_layout), Preprocessing(**options), data_dir)
+        preprocessing = Preprocessing.given(**options)
+        builder = cls(select(path, preprocessing), preprocessing, data_dir)
         with builder._lock():
             builder._build()
-        vars(builder).pop("_chips", None)  # from here on they are read from the data set
+        builder.__dict__.pop("_chips", None)  # from here on they are read from the data set
         return builder
 
     def _create_builder_config(self, builder_config: Any, version: Any) -> Any:

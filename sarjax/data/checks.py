@@ -12,7 +12,7 @@ from sarjax.data.chips import Chips, Split
 from sarjax.data.conventions import findings
 from sarjax.data.manifest import records_of
 from sarjax.data.names import respellings
-from sarjax.data.preprocessing import Preprocessing
+from sarjax.data.options import DataOptions
 from sarjax.data.records import Record
 from sarjax.errors import InputError
 
@@ -63,10 +63,10 @@ def check_split(split: Split) -> None:
         log.warning("%d training chips, such as %s, are nearly black.", dark.sum(), example)
 
 
-def check_conventions(chips: Chips, options: Preprocessing) -> None:
+def check_conventions(chips: Chips, options: DataOptions) -> None:
     """Refuses chips that plainly contradict how they were said to be turned and centred."""
     found = list(findings(chips, options))
-    if faults := [finding.words for finding in found if finding.certain]:
+    if faults := [finding.words for finding in found if finding.certain and options.check_conventions]:
         raise InputError(f"{'; '.join(faults[:3])}. To go on regardless, set data.check_conventions=false")
     for finding in found:
         log.warning("In the training chips, %s.", finding.words)

@@ -1,54 +1,79 @@
 """A set of labelled chips, and its division into training and test chips."""
 
+import copy
 import dataclasses
 import hashlib
 from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from sarjax.data.scaling import scaled_arrays
+from sarjax.errors import InputError
 from sarjax.physics.sensor import Sensor
 
-_COLUMNS = (
-    "images",
-    "classes",
-    "azimuths_deg",
-    "depressions_deg",
-    "serials",
-    "paths",
-    "splits",
-    "file_sides",
-)
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_BLANKS = {
+    "classes": "",
+    "azimuths_deg": np.nan,
+    "depressions_deg": np.nan,
+    "serials": "",
+    "paths": "",
+    "splits": "",
+}
+_COLUMNS = ("images", *_BLANKS, "file_sides")
+_UNSET: Any = None
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Chips:
-    """Chips of one size, with a row of labels each. Index it with a mask, indices or a slice."""
+    """Chips of one size, with a row of labels each. Index it with a mask, indices or a slice.
+
+    Only the images are needed. They are scaled as files would be, and one label may stand for all.
+    """
 
     images: Float[np.ndarray, "n h w"]  # float32 amplitude in [0, 1]
-    classes: np.ndarray  # names
-    azimuths_deg: Float[np.ndarray, " n"]  # in [0, 360); NaN where unknown
-    depressions_deg: Float[np.ndarray, " n"]  # NaN where unknown
-    serials: np.ndarray  # "" where unknown
-    paths: np.ndarray  # absolute; "" for a chip that is in no file
-    scaling: str = "as-is"  # how amplitude was mapped to [0, 1]
+    classes: np.ndarray = _UNSET  # names; "" where unknown
+    azimuths_deg: Float[np.ndarray, " n"] = _UNSET  # in [0, 360); NaN where unknown
+    depressions_deg: Float[np.ndarray, " n"] = _UNSET  # NaN where unknown
+    serials: np.ndarray = _UNSET  # "" where unknown
+    paths: np.ndarray = _UNSET  # absolute; "" for a chip that is in no file
+    scaling: str = "auto"  # how amplitude was, or is to be, mapped to [0, 1]
     sensor: Sensor | None = None  # None where the source does not say
     azimuth_period_deg: float = 360.0  # 180 where front and back are not told apart
     simulated: bool = False
-    splits: np.ndarray = None  # type: ignore[assignment]  # "train", "test", "unused", or "" where not stated
-    file_sides: Int[np.ndarray, " n"] = None  # type: ignore[assignment]  # each one's shorter side, uncropped
+    splits: np.ndarray = _UNSET  # "train", "test", "unused", or "" where the source does not say
+    file_sides: Int[np.ndarray, " n"] = _UNSET  # each one's shorter side before cropping; given once scaled
 
     def __post_init__(self) -> None:
-        for name, blank in (("splits", ""), ("file_sides", min(self.images.shape[1:]))):
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, np.full(len(self), blank))
+        fields = vars(self)
+        if self.file_sides is None:
+            fields["images"], fields["scaling"] = scaled_arrays(self.images, self.scaling)
+            fields["file_sides"] = np.full(len(self), min(self.images.shape[1:]))
+        for name, blank in _BLANKS.items():
+            fields[name] = column(
+                blank if fields[name] is None else fields[name], type(blank), name, len(self)
+            )
+        fields["azimuths_deg"] = self.azimuths_deg % self.azimuth_period_deg % self.azimuth_period_deg
+        fields["depressions_deg"] = np.abs(self.depressions_deg)
 
     def __len__(self) -> int:
         return len(self.images)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return dataclasses.replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+    def __getitem__(self, rows: Any) -> Self:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and len(rows) == len(self) and rows.all():
+            return self  # a large set is not copied for nothing
+        rows, part = [rows] if isinstance(rows, int | np.integer) else rows, copy.copy(self)
+        vars(part).update({name: getattr(self, name)[rows] for name in _COLUMNS})
+        return part
+
+    def __repr__(self) -> str:
+        labelled = f"{np.isfinite(self.azimuths_deg).sum():,} with azimuths"
+        side = "×".join(map(str, self.images.shape[1:]))
+        return f"Chips({len(self):,} of {side}, {listed(sorted(set(self.classes) - {''}))}, {labelled})"
 
     def labels(self, class_names: Sequence[str]) -> Int[np.ndarray, " n"]:
         """Each chip's position in `class_names`."""
@@ -58,9 +83,36 @@ class Chips:
     def fingerprint(self) -> str:
         """A hash of the pixels and labels, whatever folder they were read from."""
         digest = hashlib.sha256("\0".join(self.classes).encode())
-        for column in (self.images, self.azimuths_deg, self.depressions_deg):
-            digest.update(np.ascontiguousarray(column, np.float32).data)
+        for values in (self.images, self.azimuths_deg, self.depressions_deg):
+            digest.update(np.ascontiguousarray(values, np.float32).data)
         return digest.hexdigest()[:16]
+
+    def plot(self) -> "Figure":
+        """A row for each class, with up to eight chips all round and the heading that each label claims."""
+        from sarjax.data.plotting import contact_sheet  # Matplotlib is slow to import
+
+        return contact_sheet(
+            self.classes, self.azimuths_deg, self.azimuth_period_deg, self.images.__getitem__
+        )
+
+
+def column(values: Any, kind: type, name: str, count: int | None = None) -> np.ndarray:
+    """A caller's names or angles as a flat array. One value stands for `count` rows."""
+    try:
+        array: np.ndarray = np.asarray(values, kind)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} takes {'names' if kind is str else 'numbers'}, not {values!r:.60}"
+        ) from None
+    if kind is float and np.isinf(array).any():
+        raise InputError(f"{name} has an infinite value")
+    if count is not None and array.ndim and array.size != count:
+        raise InputError(f"there are {array.size} {name} for {count} chips")
+    return array.ravel() if array.ndim or count is None else np.full(count, array)
+
+
+def listed(names: Sequence[str]) -> str:
+    return f"classes {', '.join(names)}" if 0 < len(names) <= 5 else f"{len(names) or 'no'} classes"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sarjax.data.chips import Chips
-from sarjax.data.preprocessing import SENSES, Preprocessing
+from sarjax.data.options import Preprocessing
 from sarjax.physics.location import SIDES, Target, locate_target, sampled_rows
 
 SIGNIFICANT = 7.0  # n R² of n directions with mean resultant R: chance gives that once in a thousand
@@ -85,7 +85,7 @@ def _orientation(
         settings.append(f"data.shadow={side}")
     sense, offset_deg = _turning(targets, azimuths_deg) or (1, 90.0 * quarters)
     if sense < 0:
-        (other,) = SENSES.keys() - {options.azimuth_sense}
+        (other,) = {"clockwise", "counterclockwise"} - {options.azimuth_sense}
         causes.append(f"the targets turn {other} as their azimuths grow")
         settings.append(f"data.azimuth_sense={other}")
     certain = bool(causes)

@@ -8,13 +8,14 @@ from sarjax.data.files import split_member
 from sarjax.data.records import Catalogue, Record
 from sarjax.data.search import LIST_SUFFIXES, Search
 from sarjax.errors import InputError
+from sarjax.options import as_path
 
 
-def find_chips(path: str | Path, azimuth_list: str | Path = "", follow_layout: bool = True) -> Catalogue:
+def find_chips(
+    path: str | os.PathLike, azimuth_list: str | Path = "", follow_layout: bool = True
+) -> Catalogue:
     """`path` is a manifest, a folder, a zip archive or one chip. Files are opened only for their labels."""
-    if not str(path):
-        raise InputError("the path to the chips is empty")
-    path = Path(path).expanduser()
+    path = as_path(path, "path")
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
     if not Path(split_member(str(path))[0]).exists():
         raise InputError(f"{path}: no such file or folder")

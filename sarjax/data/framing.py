@@ -1,7 +1,8 @@
-"""Brings chips to one square, and keeps their metric scale and their speckle."""
+"""Brings chips to one square. Cropping and padding keep their metric scale and their speckle."""
 
 import numpy as np
 from jaxtyping import Int
+from PIL import Image
 
 from sarjax.data.scaling import Chip
 from sarjax.physics.location import locate_target
@@ -27,6 +28,12 @@ def centre_square(image: Chip, size: int, clutter: bool = False) -> Chip:
     square = _clutter(cropped, size) if clutter else np.full((size, size), image.min())
     square[row : row + height, column : column + width] = cropped
     return square
+
+
+def resized(image: Chip, size: int) -> Chip:
+    """The central square, resampled."""
+    square = Image.fromarray(np.ascontiguousarray(centre_square(image, min(image.shape))))
+    return np.asarray(square.resize((size, size), Image.Resampling.BILINEAR))
 
 
 def _clutter(image: Chip, size: int) -> Chip:

@@ -61,8 +61,8 @@ def follow_lists(catalogue: Catalogue, lists: Lists) -> None:
         _leave_out(catalogue, set(marks), " or ".join(splits))
     marked = [splits.get(marks.get(record.path, ""), "train") for record in catalogue.records]
     if len(set(marked)) > 1:
-        rows = zip(catalogue.records, marked, strict=True)
-        catalogue.records = [record._replace(split=record.split or mark) for record, mark in rows]
+        pairs = zip(catalogue.records, marked, strict=True)
+        catalogue.records = [record._replace(split=record.split or mark) for record, mark in pairs]
 
 
 def _paths(catalogue: Catalogue, source: str, rows: Sequence[Record]) -> list[str]:

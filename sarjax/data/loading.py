@@ -4,7 +4,8 @@ import dataclasses
 import itertools
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -16,8 +17,8 @@ from sarjax.data.chips import Chips, Split
 from sarjax.data.files import MAX_SIDE
 from sarjax.data.framing import USUAL_SIDE, centre_square
 from sarjax.data.names import STANDARD_SERIALS, MissingClassError, match_classes, standard_name
+from sarjax.data.options import DataOptions
 from sarjax.data.preparation import prepare
-from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.reading import select
 from sarjax.data.records import Record
 from sarjax.errors import InputError
@@ -32,20 +33,22 @@ _HOW_TO_LABEL = (
 )
 
 
-def load_split(config: ConfigDict, takes_side: Callable[[int], bool] = lambda side: True) -> Split:
-    """Reads `config.path`, or simulates vehicles if it is empty, and applies the protocol.
+def load_split(
+    section: ConfigDict | Mapping[str, Any], takes_side: Callable[[int], bool] = lambda side: True
+) -> Split:
+    """Reads `data.path`, or simulates vehicles if it is empty, and applies the protocol.
 
-    Unless `config.size` is set, chips whose side the method does not take are brought to one that it does.
+    Unless `data.size` is set, chips whose side the method does not take are brought to one that it does.
     """
-    options = Preprocessing.from_fields(config)
+    config = DataOptions.of({"data": section})
     wanted = config.classes or (config.protocol_classes if config.path else ())
-    chips = prepare(_records(config, wanted), options) if config.path else _simulated(config)
+    chips = prepare(_records(config, wanted), config) if config.path else _simulated(config)
     present = sorted(set(chips.classes.tolist()))
     names = list(dict.fromkeys(match_classes(wanted, present).values())) or present
-    split = protocols.split_chips(chips, config, names, chips.splits)
+    split = protocols.split_chips(chips, config, names)
     check_split(split)
-    if config.path and config.check_conventions:
-        check_conventions(split.train, options)
+    if config.path:
+        check_conventions(split.train, config)
     if config.protocol != "custom" and ("test" in split.train.splits or "train" in split.test.splits):
         log.warning("The chips' own split into train and test is followed by the custom protocol only.")
     elif config.protocol == "custom" and len(split.unused):
@@ -53,9 +56,9 @@ def load_split(config: ConfigDict, takes_side: Callable[[int], bool] = lambda si
     return split if config.size or takes_side(chips.images.shape[1]) else _reframed(split, takes_side)
 
 
-def _records(config: ConfigDict, classes: Sequence[str]) -> list[Record]:
+def _records(config: DataOptions, classes: tuple[str, ...]) -> list[Record]:
     try:
-        records = select(config.path, classes, config.azimuth_list, config.follow_layout)
+        records = select(config.path, dataclasses.replace(config, classes=classes))
     except MissingClassError as error:
         hint = f". {config.protocol} takes the paper's classes unless data.classes names others"
         raise InputError(f"{error}{'' if config.classes else hint}") from None
@@ -82,9 +85,9 @@ def _reframed(split: Split, takes_side: Callable[[int], bool]) -> Split:
     return dataclasses.replace(split, **parts)  # type: ignore[arg-type]
 
 
-def _of_serials(records: list[Record], config: ConfigDict) -> list[Record]:
+def _of_serials(records: list[Record], config: DataOptions) -> list[Record]:
     """A class that has a wanted serial loses its others, except those held out for testing."""
-    serials = {str(serial).lower() for serial in config.serials}
+    serials = {serial.lower() for serial in config.serials}
     if unknown := serials - {record.serial.lower() for record in records}:
         raise InputError(f"data.serials has {min(unknown)!r}, but no chip has that serial")
     if serials:
@@ -93,21 +96,19 @@ def _of_serials(records: list[Record], config: ConfigDict) -> list[Record]:
         standard = STANDARD_SERIALS if config.standard_serials else {}
         narrowed = {r.class_name for r in records if standard.get(standard_name(r.class_name)) == r.serial}
         serials = set(standard.values())
-    serials |= {str(serial).lower() for serial in config.test_serials}
+    serials |= {serial.lower() for serial in config.test_serials}
     kept = [r for r in records if r.class_name not in narrowed or r.serial.lower() in serials]
     if len(kept) < len(records):
         log.info("Left out %d chips of other serials.", len(records) - len(kept))
     return kept
 
 
-def _simulated(config: ConfigDict) -> Chips:
+def _simulated(config: DataOptions) -> Chips:
     """Only the views that the protocol uses, some that it leaves unused, and reference views."""
     from sarjax.data.simulation import VEHICLES, simulate_chips
 
     names = list(match_classes(config.classes, VEHICLES)) or list(VEHICLES)
     period = config.azimuth_period_deg or 360.0
-    if config.simulated_views < 1:
-        raise InputError(f"data.simulated_views is {config.simulated_views}, and must be at least 1")
     depression = 15.0 if config.depression_deg is None else config.depression_deg
     tested = depression if config.test_depression_deg is None else config.test_depression_deg
     count = config.chips_per_class or -(-config.train_chips // len(names))

@@ -107,8 +107,16 @@ def _cells(record: Record, prefix: str) -> list[str]:
 
 
 def records_of(chips: Chips, split: str = "") -> list[Record]:
-    columns = (chips.paths, chips.classes, chips.azimuths_deg, chips.depressions_deg, chips.serials)
-    return [Record(*row)._replace(split=split) for row in zip(*(c.tolist() for c in columns), strict=True)]
+    columns = (
+        chips.paths,
+        chips.classes,
+        chips.azimuths_deg,
+        chips.depressions_deg,
+        chips.serials,
+        chips.splits,
+    )
+    records = (Record(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
+    return [record._replace(split=split or record.split) for record in records]
 
 
 def write_split(path: str | Path, split: Split, converted: bool = False) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from sarjax.data import arrays, opensarship, phoenix, sample
 from sarjax.data.files import blaming, read_bytes, suffix
+from sarjax.data.scaling import finite_values
 from sarjax.errors import InputError
 from sarjax.physics.sensor import Sensor
 
@@ -27,16 +28,7 @@ class Pixels(NamedTuple):
 def read_pixels(path: str) -> Pixels:
     with blaming(path):
         pixels = _decode(path, read_bytes(path))
-        return pixels._replace(values=_finite(pixels.values))
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
-    """Zero amplitude is minus infinity in decibels, and is taken for the darkest pixel."""
-    if values.dtype.kind not in "fc" or (finite := np.isfinite(values)).all():
-        return values
-    if values.dtype.kind == "c" or not finite.any() or not np.isneginf(values[~finite]).all():
-        raise InputError(f"{np.sum(~finite)} pixels are NaN or infinite")
-    return np.maximum(values, values[finite].min())
+        return pixels._replace(values=finite_values(pixels.values))
 
 
 def _decode(path: str, data: bytes) -> Pixels:

@@ -10,12 +10,12 @@ import numpy as np
 
 from sarjax.data import scaling
 from sarjax.data.chips import Chips
-from sarjax.data.files import blaming
-from sarjax.data.framing import USUAL_SIDE, natural_side
+from sarjax.data.framing import USUAL_SIDE, centre_square, centred_on_target, natural_side, resized
+from sarjax.data.options import Preprocessing
 from sarjax.data.pixels import read_pixels
-from sarjax.data.preprocessing import Preprocessing
 from sarjax.data.records import Provenance, Record
 from sarjax.errors import InputError
+from sarjax.physics.location import SIDES
 from sarjax.physics.sensor import Sensor
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def prepare(records: Sequence[Record], options: Preprocessing) -> Chips:
     return Chips(
         images,
         classes,
-        options.azimuths(records, period),
+        azimuths_of(records, options),
         depressions,
         serials,
         paths,
@@ -55,6 +55,21 @@ def prepare(records: Sequence[Record], options: Preprocessing) -> Chips:
         splits,
         np.array([source.side for source in sources]),
     )
+
+
+def upright(chip: scaling.Chip, options: Preprocessing) -> scaling.Chip:
+    chip = np.rot90(chip, SIDES.index(options.shadow))
+    return centred_on_target(chip) if options.centre else chip
+
+
+def our_azimuths(stated_deg: np.ndarray, options: Preprocessing) -> np.ndarray:
+    return (stated_deg if options.azimuth_sense == "clockwise" else -stated_deg) + options.azimuth_offset_deg
+
+
+def azimuths_of(records: Sequence[Record], options: Preprocessing) -> np.ndarray:
+    """The rows' azimuths in our convention, which some of them are in already."""
+    stated = np.array([record.azimuth_deg for record in records], float)
+    return np.where([record.converted for record in records], stated, our_azimuths(stated, options))
 
 
 def _at_common_side(records: Sequence[Record], options: Preprocessing) -> tuple[np.ndarray, list[_Source]]:
@@ -91,10 +106,14 @@ def _framed(records: Sequence[Record], options: Preprocessing, side: int) -> tup
     sources = []
     for image, record in zip(images, records, strict=True):
         values, sensor, name, period = read_pixels(record.path)
-        image[:], zoom = options.frame(scaling.magnitude(values), side, record)
+        chip = scaling.magnitude(values)
+        chip = chip if record.provenance else upright(chip, options)  # sarjax's own are upright already
+        image[:] = (
+            resized(chip, side) if options.resize else centre_square(chip, side, clutter=not options.size)
+        )
         found = record.provenance or Provenance(name, sensor, period)
-        if zoom != 1 and found.sensor:
-            found = dataclasses.replace(found, sensor=_zoomed(found.sensor, zoom))
+        if options.resize and found.sensor:
+            found = dataclasses.replace(found, sensor=_zoomed(found.sensor, min(chip.shape) / side))
         scaled = bool(record.provenance) or values.dtype == np.uint8
         plain = scaled or values.dtype.kind in "bc" or options.units != "auto"
         units = "amplitude" if plain else scaling.units_shown(values)
@@ -114,34 +133,16 @@ def _scale_in_place(images: np.ndarray, sources: list[_Source], options: Preproc
             "The scaling and units were not applied to 8-bit images or sarjax's own: they are scaled."
         )
     for letter, rows in itertools.groupby(sorted(range(len(sources)), key=kind), kind):
-        chips, alike = zip(*((images[row], sources[row]) for row in rows), strict=True)
+        chips, paths, _, dtypes, _, _, shown = zip(
+            *((images[row], *sources[row]) for row in rows), strict=True
+        )
         if letter:
-            names.add(_scale_alike(chips, alike, options))
+            units = scaling.common_units(shown, paths) if options.units == "auto" else options.units
+            names.add(scaling.scale_alike(chips, dtypes, paths, units, options.scaling))
     np.clip(images, 0, 1, out=images)
     if len(names) > 1:
         log.warning("The files are of several kinds, so their scalings differ: %s.", ", ".join(sorted(names)))
     return names
-
-
-def _scale_alike(chips: Sequence[np.ndarray], sources: Sequence[_Source], options: Preprocessing) -> str:
-    kind, units, name = sources[0].dtype.kind, options.units, options.scaling
-    if kind == "c":
-        units, name = "amplitude", "clipped" if name == "auto" else name
-    elif units == "auto":
-        units = scaling.common_units([each.units for each in sources], [each.path for each in sources])
-        if units == "db":
-            log.warning("The pixels look like decibels, and are read as with data.units=db (--units db).")
-    if units != "amplitude":
-        for chip, source in zip(chips, sources, strict=True):
-            chip[:] = scaling.UNITS[units](chip.astype(float) * scaling.full_scale(source.dtype))
-    if name == "auto":
-        name = scaling.automatic_scaling(chips, kind == "u") if units == "amplitude" else "percentile"
-    for chip, source in zip(chips, sources, strict=True):
-        with blaming(source.path):
-            if not np.isfinite(chip).all():
-                raise InputError(f"its values are too large to be in {units}")
-            chip[:] = scaling.scale(chip, name)
-    return name
 
 
 def _zoomed(sensor: Sensor, zoom: float) -> Sensor:

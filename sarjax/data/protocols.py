@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
-from ml_collections import ConfigDict
-from scipy.optimize import linear_sum_assignment
+from jaxtyping import Bool, Int
 
 from sarjax.data.chips import Chips, Split
+from sarjax.data.options import DataOptions
 from sarjax.errors import InputError
-from sarjax.physics.angles import circular_distance
+from sarjax.options import one_of
+from sarjax.physics.angles import assign_slots, circular_distance
 
 DEPRESSION_TOLERANCE_DEG = 0.5
 MAX_SLOT_ERROR_DEG = 15.0  # MSTAR's widest gap is 14°
@@ -25,35 +25,11 @@ class Division(NamedTuple):
     description: str
 
 
-def sectors(holdout_deg: Sequence) -> Float[np.ndarray, "k 2"]:
-    """(from, to), several such pairs, or their ends in a row, as one array."""
-    try:
-        pairs = np.array(holdout_deg, float).reshape(-1, 2)
-    except (TypeError, ValueError):
-        pairs = np.array([np.nan])
-    if not np.isfinite(pairs).all():
-        raise InputError(
-            f"data.holdout_deg is {holdout_deg}, and must be pairs of degrees, such as (90, 145)"
-        )
-    return pairs
-
-
 def in_sectors(azimuths_deg: np.ndarray, holdout_deg: Sequence, period_deg: float = 360.0) -> Mask:
     """Each sector runs clockwise from its first angle to its second, and includes both."""
-    start, end = sectors(holdout_deg).T
+    start, end = np.reshape(holdout_deg, (-1, 2)).T
     width = np.where(end - start >= period_deg, period_deg, (end - start) % period_deg)
     return ((azimuths_deg[:, None] - start) % period_deg <= width + 1e-9).any(axis=1)
-
-
-def assign_slots(
-    azimuths_deg: Float[np.ndarray, " n"],
-    slots_deg: Float[np.ndarray, " k"],
-    period_deg: float = 360.0,
-    barred: Bool[np.ndarray, "k n"] | bool = False,
-) -> Int[np.ndarray, " k"]:
-    """A different chip for each slot, at the least total squared circular distance. Needs n >= k."""
-    cost = circular_distance(slots_deg[:, None], azimuths_deg, period_deg) ** 2
-    return linear_sum_assignment(cost + 1e9 * barred)[1]
 
 
 def at_depression(chips: Chips, depression_deg: float | None) -> Mask:
@@ -80,7 +56,7 @@ def _where(chips: Chips, depression_deg: float | None) -> str:
 
 
 def _sector_words(holdout_deg: Sequence) -> str:
-    return " and ".join(f"{start:g}°–{end:g}°" for start, end in sectors(holdout_deg))
+    return " and ".join(f"{start:g}°–{end:g}°" for start, end in np.reshape(holdout_deg, (-1, 2)))
 
 
 def _fill_slots(
@@ -109,7 +85,7 @@ def _fill_slots(
     return chosen
 
 
-def grid_slots(config: ConfigDict, period_deg: float) -> np.ndarray:
+def grid_slots(config: DataOptions, period_deg: float) -> np.ndarray:
     if not 0.1 <= config.grid_step_deg <= period_deg / 2:
         raise InputError(
             f"data.grid_step_deg is {config.grid_step_deg:g}, and must be from 0.1 to {period_deg / 2:g}"
@@ -117,7 +93,7 @@ def grid_slots(config: ConfigDict, period_deg: float) -> np.ndarray:
     return np.arange(0, period_deg, config.grid_step_deg)
 
 
-def _on_grid(chips: Chips, config: ConfigDict, tested: np.ndarray, what: str) -> Division:
+def _on_grid(chips: Chips, config: DataOptions, tested: np.ndarray, what: str) -> Division:
     """Fills the grid of each class. No training slot takes a chip from a held-out sector."""
     slots = grid_slots(config, chips.azimuth_period_deg)
     held = in_sectors(chips.azimuths_deg, config.holdout_deg, chips.azimuth_period_deg)
@@ -137,7 +113,7 @@ def _on_grid(chips: Chips, config: ConfigDict, tested: np.ndarray, what: str) ->
     return Division(train, test, f"a {config.grid_step_deg:g}° grid{where}, tested on {what}{there}")
 
 
-def _tests_elsewhere(chips: Chips, config: ConfigDict) -> bool:
+def _tests_elsewhere(chips: Chips, config: DataOptions) -> bool:
     """Whether the test chips come from a depression of their own."""
     if config.test_depression_deg in (None, config.depression_deg):
         return False
@@ -148,14 +124,14 @@ def _tests_elsewhere(chips: Chips, config: ConfigDict) -> bool:
     return True
 
 
-def interpolation(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
+def interpolation(chips: Chips, config: DataOptions) -> Division:
     """Main paper, eq. 34-35: even slots train, and odd slots test."""
     odd = np.arange(len(grid_slots(config, chips.azimuth_period_deg))) % 2 == 1
     also = f" and {_sector_words(config.holdout_deg)}" if config.holdout_deg else ""
     return _on_grid(chips, config, odd, f"every other angle{also}")
 
 
-def holdout(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
+def holdout(chips: Chips, config: DataOptions) -> Division:
     """Main paper, eq. 36-37: the slots in a sector test, and the others train."""
     return _on_grid(chips, config, np.array(False), f"the sector {_sector_words(config.holdout_deg)}")
 
@@ -168,7 +144,7 @@ def shares(counts: Int[np.ndarray, " c"], total: int) -> Int[np.ndarray, " c"]:
     return whole
 
 
-def subset(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
+def subset(chips: Chips, config: DataOptions) -> Division:
     """Φ-GAN, section 4.1, and few-shot: a few chips, even in azimuth, train, and all others test."""
     period, tested = chips.azimuth_period_deg, config.test_depression_deg
     held = in_sectors(chips.azimuths_deg, config.holdout_deg, period)
@@ -191,7 +167,7 @@ def subset(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
     )
 
 
-def _quotas(chips: Chips, config: ConfigDict, pool: Mask) -> np.ndarray:
+def _quotas(chips: Chips, config: DataOptions, pool: Mask) -> np.ndarray:
     counts = np.array([np.sum(pool & (chips.classes == name)) for name in np.unique(chips.classes)])
     if config.chips_per_class > 0:
         return np.full(len(counts), config.chips_per_class)
@@ -203,8 +179,9 @@ def _quotas(chips: Chips, config: ConfigDict, pool: Mask) -> np.ndarray:
     return np.maximum(shares(counts, config.train_chips), 1)
 
 
-def custom(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
+def custom(chips: Chips, config: DataOptions) -> Division:
     """A chip tests if any of the user's rules holds it out. The rest train."""
+    marks = chips.splits
     pool = at_depression(chips, config.depression_deg) & (marks != "unused")
     if (marks == "train").any():
         pool &= marks != ""
@@ -215,7 +192,7 @@ def custom(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
         held = in_sectors(chips.azimuths_deg, config.holdout_deg, chips.azimuth_period_deg)
         rules[f"azimuths {_sector_words(config.holdout_deg)}"] = pool & held
     for serial in config.test_serials:
-        rules[f"serial {serial}"] = pool & has_serial(chips, [serial])
+        rules[f"serial {serial}"] = pool & (np.char.lower(chips.serials) == serial.lower())
     if _tests_elsewhere(chips, config):
         there = at_depression(chips, config.test_depression_deg) & (marks != "unused")
         rules[f"{config.test_depression_deg:g}° depression"] = there
@@ -228,11 +205,7 @@ def custom(chips: Chips, config: ConfigDict, marks: np.ndarray) -> Division:
     return Division(pool & ~test, test, f"all chips{_where(chips, config.depression_deg)}, {tested}")
 
 
-def has_serial(chips: Chips, serials: Sequence[object]) -> Mask:
-    return np.isin(np.char.lower(chips.serials.astype(str)), [str(serial).lower() for serial in serials])
-
-
-RULES: dict[str, Callable[[Chips, ConfigDict, np.ndarray], Division]] = {
+RULES: dict[str, Callable[[Chips, DataOptions], Division]] = {
     "holdout": holdout,
     "interpolation": interpolation,
     "custom": custom,
@@ -257,17 +230,11 @@ def _reference(chips: Chips, train: Mask, test: Mask, unused: Mask) -> tuple[Mas
     return train, f"the {train.sum():,} training chips"
 
 
-def split_chips(
-    chips: Chips, config: ConfigDict, class_names: Sequence[str], marks: np.ndarray | None = None
-) -> Split:
-    """Applies `config.protocol`. `marks` is the chips' own split, which only `custom` follows."""
-    if config.protocol not in RULES:
-        raise InputError(f"data.protocol is {config.protocol!r}, and must be one of {', '.join(RULES)}")
+def split_chips(chips: Chips, config: DataOptions, class_names: Sequence[str]) -> Split:
+    """Applies the protocol. Only `custom` follows the chips' own split."""
     if config.test_serials and config.protocol != "custom":
         raise InputError("data.test_serials belongs to the custom protocol")
-    train, test, words = RULES[config.protocol](
-        chips, config, np.full(len(chips), "") if marks is None else marks
-    )
+    train, test, words = RULES[one_of("data.protocol", config.protocol, RULES)](chips, config)
     if untrained := [name for name in class_names if name not in chips.classes[train]]:
         raise InputError(f"class {untrained[0]} has no training chip under the protocol: {words}")
     if not test.any() and config.protocol != "custom":

@@ -1,12 +1,17 @@
 """From a file's numbers to amplitude in [0, 1]: their units, their full scale, and the named scalings."""
 
+import logging
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from jaxtyping import Float
 
+from sarjax.data.files import blaming
 from sarjax.errors import InputError
+from sarjax.options import one_of
+
+log = logging.getLogger(__name__)
 
 Chip = Float[np.ndarray, "h w"]
 Evidence = Literal["amplitude", "db", "unclear"]
@@ -42,6 +47,15 @@ UNITS: dict[str, Callable[[Chip], Chip]] = {  # each gives amplitude
     "power": lambda values: np.sqrt(np.maximum(values, 0)),
     "db": lambda values: 10 ** (values / 20),
 }
+
+
+def finite_values(values: np.ndarray) -> np.ndarray:
+    """Zero amplitude is minus infinity in decibels, and is taken for the darkest pixel."""
+    if values.dtype.kind not in "fc" or (finite := np.isfinite(values)).all():
+        return values
+    if values.dtype.kind == "c" or not finite.any() or not np.isneginf(values[~finite]).all():
+        raise InputError(f"{np.sum(~finite)} pixels are NaN or infinite")
+    return np.maximum(values, values[finite].min())
 
 
 def full_scale(dtype: np.dtype) -> int:
@@ -86,6 +100,8 @@ def common_units(shown: Sequence[Evidence], paths: Sequence[str]) -> str:
         raise InputError(f"{first} looks like decibels and {other} does not: save them alike, or {advice}")
     if 2 * shown.count("unclear") > len(shown):
         raise InputError(f"{paths[shown.index('unclear')]} may or may not be in decibels: {advice}")
+    if units == "db":
+        log.warning("The pixels look like decibels, and are read as with data.units=db (--units db).")
     return units
 
 
@@ -110,3 +126,42 @@ def scale(chip: Chip, scaling: str) -> Chip:
     if scaling in ("as-is", "signed") and np.abs(chip).max() > 1.5:  # generators overshoot a little
         raise InputError(f"reaches {np.abs(chip).max():g}, too far for scaling {scaling}: leave it at auto")
     return np.clip(SCALINGS[scaling](chip), 0, 1)
+
+
+def scale_alike(
+    chips: Sequence[Chip], dtypes: Sequence[np.dtype], names: Sequence[str], units: str, scaling: str
+) -> str:
+    """Scales `magnitude`s of one kind of number in place, and returns the name of the scaling."""
+    kind = dtypes[0].kind
+    if kind == "c":
+        scaling = "clipped" if scaling == "auto" else scaling
+    elif units != "amplitude":
+        for chip, dtype in zip(chips, dtypes, strict=True):
+            chip[:] = UNITS[units](chip.astype(float) * full_scale(dtype))
+    if scaling == "auto":
+        scaling = automatic_scaling(chips, kind == "u") if units == "amplitude" else "percentile"
+    for chip, name in zip(chips, names, strict=True):
+        with blaming(name):
+            if not np.isfinite(chip).all():
+                raise InputError(f"has values that are not finite as {units}")
+            chip[:] = scale(chip, scaling)
+    return scaling
+
+
+def scaled_arrays(images: Any, scaling: str) -> tuple[Float[np.ndarray, "n h w"], str]:
+    """A caller's chips in [0, 1], and their scaling. A named one is applied unless they are there already."""
+    with blaming("images"):
+        values = np.asarray(images)
+        values = values[..., 0] if values.ndim == 4 and values.shape[-1] == 1 else values
+        if values.ndim != 3 or values.dtype.kind not in "biufc":
+            raise InputError(
+                f"must be numbers of shape (N, H, W), not {values.dtype} of shape {values.shape}"
+            )
+        values = finite_values(values)
+    chips, names = magnitude(values), [f"chip {row}" for row in range(len(values))]
+    in_range = values.dtype.kind == "f" and 0 <= chips.min(initial=0) <= chips.max(initial=0) <= 1
+    if not values.size or values.dtype == np.uint8 or (in_range and scaling not in ("auto", "signed")):
+        return chips, "as-is" if scaling == "auto" else scaling
+    units = common_units(list(map(units_shown, values)), names) if values.dtype.kind in "iuf" else "amplitude"
+    scaling = one_of("scaling", scaling, ("auto", *SCALINGS))
+    return chips, scale_alike(list(chips), [values.dtype] * len(chips), names, units, scaling)

@@ -208,8 +208,8 @@ class Search:
         self._label_images(lists)
         if broken and not azimuth_lists.has_azimuths(self.catalogue.records):
             raise broken[0]
-        for error in broken:
-            log.warning("A list was not used: %s.", error)
+        for fault in broken:
+            log.warning("A list was not used: %s.", fault)
 
     def _drop_generated(self) -> None:
         """So that they never join the real chips around them."""

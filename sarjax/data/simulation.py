@@ -97,9 +97,9 @@ def simulate_chips(
         centres = _moved(visible_centres(vehicles[name], azimuth, depression), rng.normal(0, JITTER_M, 2))
         image = _look(centres, shadow(vehicles[name], azimuth, depression, size), window, rng)
         images[row] = scale(abs(image), SCALING)
-    blank = np.full(len(classes), "")
-    labels = np.array(classes, str), azimuths, depressions, blank, blank
-    return Chips(images, *labels, scaling=SCALING, sensor=SENSOR, simulated=True)
+    return Chips(
+        images, np.array(classes, str), azimuths, depressions, scaling=SCALING, sensor=SENSOR, simulated=True
+    )
 
 
 def _moved(centres: Centres, shift_m: np.ndarray) -> Centres:

@@ -8,11 +8,12 @@ import numpy as np
 
 from sarjax.data import checks
 from sarjax.data.conventions import findings
+from sarjax.data.options import Preprocessing
 from sarjax.data.pixels import read_pixels
-from sarjax.data.preparation import prepare
-from sarjax.data.preprocessing import Preprocessing
+from sarjax.data.preparation import azimuths_of, prepare
 from sarjax.data.records import Catalogue, Record
 from sarjax.errors import InputError
+from sarjax.physics.angles import widest_gap
 from sarjax.physics.location import sampled_rows
 
 COVERAGE_CELLS = 36
@@ -60,7 +61,7 @@ def survey(catalogue: Catalogue, options: Preprocessing) -> Survey:
         raise InputError(faults[0])
     doubts = [*checks.doubts(usable, digests), *_doubts_of_pixels(usable, options)]
     period = options.azimuth_period_deg or period
-    azimuths = options.azimuths(usable, period)
+    azimuths = azimuths_of(usable, options) % period
     return Survey(
         dataclasses.replace(catalogue, records=usable, faults=faults), formats, doubts, period, azimuths
     )
@@ -73,13 +74,6 @@ def _doubts_of_pixels(records: list[Record], options: Preprocessing) -> list[str
     except InputError as error:
         return [str(error)]
     return [finding.words for finding in findings(chips, options)]
-
-
-def widest_gap(azimuths_deg: np.ndarray, period_deg: float) -> tuple[float, float]:
-    """Where the widest gap between neighbouring views starts, and its width."""
-    ordered = np.sort(azimuths_deg)
-    gaps = np.diff(ordered, append=ordered[0] + period_deg)
-    return ordered[gaps.argmax()], gaps.max()
 
 
 def describe(found: Survey, every_file: bool = False) -> Iterator[str]:

@@ -14,7 +14,6 @@ from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
 from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.evaluation.comparison import Against, Answers, Comparison, evenly_spread
-from sarjax.evaluation.inception import check_inception
 from sarjax.evaluation.recognition import validate_recognition
 from sarjax.evaluation.references import reference_answers
 from sarjax.evaluation.scorer import Scorer
@@ -26,28 +25,9 @@ logger = logging.getLogger(__name__)
 # render(classes, azimuths_deg, depressions_deg, seed) gives one chip in [0, 1] for each row.
 Render = Callable[..., Float[np.ndarray, "n h w"]]
 
-_LEAST = {
-    "samples_per_chip": 1,
-    "inception_chips": 2,
-    "max_training_chips": 1,
-    "pairing_deg": 0,
-    "resamples": 20,
-    "seed": 0,
-}
-
-
-def check_settings(settings: ConfigDict) -> None:
-    """Refuses a `config.evaluation` that cannot work. It is quick, so that it can precede training."""
-    for field, least in _LEAST.items():
-        if not settings[field] >= least:
-            raise InputError(f"evaluation.{field} is {settings[field]}, but must be at least {least}")
-    if settings.inception:
-        check_inception(settings)
-
 
 def evaluate_run(render: Render, split: Split, config: ConfigDict) -> dict[str, Any]:
     """Renders the views of the test chips and scores them. `config` has `evaluation` and `auxiliary`."""
-    check_settings(config.evaluation)
     comparison = _comparison(split, config.evaluation.max_training_chips)
     answers = _rendered(render, comparison.real, config.evaluation)
     return evaluate(answers, comparison, config) | _validations(render, split, config)

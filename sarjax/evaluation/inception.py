@@ -65,10 +65,8 @@ class Inception:
 
 
 def check_inception(config: ConfigDict) -> None:
-    """Refuses a graph or weights that could never work, without using the network."""
+    """Refuses weights that could never work, without using the network."""
     source = config.inception_weights
-    if config.inception_graph not in CLASSES:
-        raise InputError(f"evaluation.inception_graph is {config.inception_graph!r}, not torchvision or 2015")
     if _is_file(source):
         if not Path(source).expanduser().is_file():
             raise InputError(f"evaluation.inception_weights: there is no file {source}")

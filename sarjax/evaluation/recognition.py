@@ -10,7 +10,6 @@ import numpy as np
 from jaxtyping import Bool, Float
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.checks import check_auxiliary
 from sarjax.auxiliary.recognizer import ClassOnly
 from sarjax.auxiliary.supervised import predict
 from sarjax.data.chips import Chips, Split
@@ -18,7 +17,7 @@ from sarjax.errors import InputError
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.methods.contract import Batch
 from sarjax.models.classifier import central_view
-from sarjax.training.task import describe_task, training_set
+from sarjax.training.task import training_set
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +31,6 @@ def validate_recognition(render: Render, split: Split, config: ConfigDict) -> di
 
     The real chips are those that the generator saw. The rows share their steps, augmentation and seeds.
     """
-    check_auxiliary(config.auxiliary)
     settings, names = config.auxiliary.recognition, split.class_names
     method, tested = (
         ClassOnly(settings, len(names)),
@@ -96,9 +94,7 @@ def _generated(render: Render, split: Split, step_deg: float, seed: int) -> Chip
     """Every class, all the way round, at the training depression."""
     turn = np.arange(0, split.train.azimuth_period_deg, step_deg)
     classes, azimuths = np.repeat(split.class_names, len(turn)), np.tile(turn, len(split.class_names))
-    depressions = np.full(len(classes), describe_task(split.train, split.class_names).depression_deg)
-    blank = np.full(len(classes), "")
-    return Chips(render(classes, azimuths, seed=seed), classes, azimuths, depressions, blank, blank)
+    return Chips(render(classes, azimuths, seed=seed), classes, azimuths, scaling=split.train.scaling)
 
 
 def _description(settings: ConfigDict, real: int, generated: int, tested: int) -> str:

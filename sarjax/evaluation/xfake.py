@@ -28,17 +28,17 @@ from sarjax.models.convnet import resized
 from sarjax.physics.angles import circular_distance
 from sarjax.physics.geometry import angle_code
 
-Verdicts = dict[str, np.ndarray]  # a value for each chip
+Assessments = dict[str, np.ndarray]  # a value for each chip
 
 
 class Explanation(NamedTuple):
-    """Central views in [0, 1], and the evaluator's verdicts on them."""
+    """Central views in [0, 1], and the evaluator's assessments of them."""
 
     images: Amplitude
     counterfactuals: Amplitude
     differences: Float[np.ndarray, "n h w"]  # Δ: positive where scattering is missing
-    before: Verdicts
-    after: Verdicts
+    before: Assessments
+    after: Assessments
 
 
 class Evaluator:
@@ -50,7 +50,7 @@ class Evaluator:
         self.network, self.draws = method.network, settings.draws
         self.variables = pretrained("Bayesian evaluator", method, split.reference, self.class_names)
 
-    def verdicts(self, views: Amplitude, wanted: Chips) -> Verdicts:
+    def assess(self, views: Amplitude, wanted: Chips) -> Assessments:
         """How far central views show the classes and azimuths of `wanted`. All meet the same draws."""
         logits, codes = in_chunks(self._outputs, 2 * views[..., None] - 1)
         probabilities = np.asarray(jax.nn.softmax(logits))
@@ -76,7 +76,7 @@ def uncertainties(probabilities: Float[np.ndarray, "n draws k"]) -> tuple[np.nda
 
 
 def evaluate_utility(render: Callable[..., np.ndarray], split: Split, config: ConfigDict) -> dict[str, Any]:
-    """The evaluator's mean verdicts on the test chips, and on generated chips of the same views."""
+    """The evaluator's mean assessments of the test chips, and on generated chips of the same views."""
     test = split.test
     if not len(test):
         raise InputError("the X-Fake-style evaluation needs test chips, and this protocol leaves none")
@@ -84,8 +84,8 @@ def evaluate_utility(render: Callable[..., np.ndarray], split: Split, config: Co
     generated = render(test.classes, test.azimuths_deg, test.depressions_deg, seed=config.evaluation.seed)
     rows = {}
     for row, images in {"real": test.images, "generated": generated}.items():
-        verdicts = evaluator.verdicts(central_view(images), test)
-        rows[row] = {name: float(values.mean()) for name, values in verdicts.items()}
+        assessments = evaluator.assess(central_view(images), test)
+        rows[row] = {name: float(values.mean()) for name, values in assessments.items()}
     description = f"X-Fake-style: a Bayesian CNN trained on {split.reference_source}."
     return {"description": description, "n": len(test), "rows": rows}
 
@@ -103,7 +103,7 @@ def explain(generated: Chips, split: Split, config: ConfigDict) -> Explanation:
     wanted_codes = angle_code(jnp.asarray(generated.azimuths_deg), period_deg=evaluator.period_deg)
     rows = 2 * images[..., None] - 1, generated.labels(split.class_names), np.asarray(wanted_codes)
     changed = (in_chunks(functools.partial(search.run, weights), *rows)[..., 0] + 1) / 2
-    before, after = (evaluator.verdicts(views, generated) for views in (images, changed))
+    before, after = (evaluator.assess(views, generated) for views in (images, changed))
     return Explanation(images, changed, changed - images, before, after)
 
 
@@ -155,7 +155,7 @@ class _Search:
         return (entropy + wrong_class + wrong_angle + distance + change).sum()
 
     def _step(self, codes: Codes, moments: Tree, problem: _Problem, number: Array) -> tuple[Tree, Tree]:
-        key = jax.random.fold_in(jax.random.key(1), number)  # not the draws that give the verdicts
+        key = jax.random.fold_in(jax.random.key(1), number)  # not the draws that give the assessments
         updates, moments = self.optimizer.update(jax.grad(self._loss)(codes, problem, key), moments)
         return optax.apply_updates(codes, updates), moments
 

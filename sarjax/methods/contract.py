@@ -3,20 +3,57 @@
 import abc
 import dataclasses
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
 
 import jax
 import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
+from ml_collections import ConfigDict
 
+from sarjax.errors import InputError
+from sarjax.options import FREE, Changes, Count, Options, Positive, Rule, Weight, Whole
 from sarjax.physics.sensor import Sensor
 
 Tree = Any
 Trees = dict[str, Tree]
 Scalars = dict[str, Float[Array, ""]]
 Images = Float[Array, "n h w 1"]  # in [-1, 1]
+Columns = Mapping[str, np.ndarray]
+Betas = Annotated[
+    tuple[float, ...],
+    Rule(
+        lambda betas: len(betas) == 2 and all(0 <= beta < 1 for beta in betas),
+        "two numbers from 0 to below 1",
+    ),
+]
+
+
+class TrainOptions(Options):
+    """The defaults are the main paper's."""
+
+    section = "train"
+    scales = {
+        "gpu": {"kimg": 300.0, "learning_rate": 3e-3, "checkpoints": 4},
+        "cpu": {"kimg": 60.0, "batch_size": 8, "ema_kimg": 2.0, "checkpoints": 12, "learning_rate": 2.5e-3},
+        "smoke": {"kimg": 0.128, "batch_size": 4, "ema_kimg": 0.01, "checkpoints": 2},
+    }
+
+    kimg: Positive = 1500.0  # the budget, in thousands of chips
+    batch_size: Count = 32  # over all devices
+    learning_rate: Weight = 2e-3  # Adam's
+    betas: Betas = (0.0, 0.99)  # Adam's
+    ema_kimg: Weight = 10.0  # half-life of the generator's average; 0 samples from the last weights
+    harmonics: Count = 1  # of the azimuth code; one is eq. 4
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"  # auto follows the device
+    checkpoints: Annotated[Whole, FREE] = 20  # in a whole run; one in four is kept, and so are the newest two
+    checkpoint_minutes: Annotated[Weight, FREE] = 15.0  # the longest time between two
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(1000 * self.kimg / self.batch_size)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +72,8 @@ class Task:
     depression_range_deg: tuple[float, ...] = ()  # the least and the greatest; () if unknown
     target_reach: float = 0.0  # pixels from the middle of the chip, along x or y; 0 if not measured
     white: float = 1.0  # the level at which the chips' pixels end: below 1 in a dim set
+    missing_sector_deg: float = 0.0  # the widest gap in a class's azimuths that is far wider than its others
+    planned_kimg: float = 0.0  # the budget that the run began with. Its schedules stay if that is raised
 
     def __post_init__(self) -> None:
         for name in ("class_names", "class_depressions_deg", "depression_range_deg"):  # JSON has only lists
@@ -115,7 +154,7 @@ class Method(abc.ABC):
 
     batch_size: int
     steps: int
-    needs: tuple[str, ...] = ()  # names of frozen networks
+    needs: Mapping[str, ConfigDict] = {}  # the frozen networks that it is given, each with its settings
 
     @abc.abstractmethod
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
@@ -130,6 +169,30 @@ class GenerativeMethod(Method):
     """A method that makes chips. It is built as `cls(config, task)`."""
 
     follows_depression = False  # whether `sample` can show another depression than it was trained on
+    monitored_layers: tuple[str, ...] = ()  # those that TensorBoard shows beside the samples
+
+    def __init__(self, config: ConfigDict, task: Task) -> None:
+        self.config, self.task, self.train = config, task, TrainOptions.of(config)
+        self.batch_size, self.steps = self.train.batch_size, self.train.steps
+
+    @classmethod
+    def sections(cls) -> Sequence[type[Options]]:
+        """The sections of the config that it reads, besides those that all methods share."""
+        return ()
+
+    @classmethod
+    def preset(cls, scale: str) -> Changes:
+        """What it changes in the defaults."""
+        return {}
+
+    @classmethod
+    def fitted_defaults(cls, config: ConfigDict, task: Task) -> Changes:
+        """Defaults that depend on the training chips. A new run takes those that its user did not set."""
+        return {}
+
+    @classmethod
+    def takes_side(cls, side: int) -> bool:
+        return True
 
     @abc.abstractmethod
     def weights(self, variables: Variables) -> Trees:
@@ -142,6 +205,20 @@ class GenerativeMethod(Method):
     def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         """Other (n, h, w) maps behind the chips that `sample` makes from this key, by name."""
         return {}
+
+    def scatterers(self, weights: Trees, label: int) -> Columns:
+        raise InputError(f"{self.config.method} has no model of the target's scatterers")
+
+    def confidence(self, weights: Trees, condition: Condition) -> Float[Array, " n"]:
+        raise InputError(f"{self.config.method} has no measure of its confidence")
+
+    def tables(self, weights: Trees) -> Mapping[str, Sequence[Columns]]:
+        """Further CSV files of its work folder, by name. Each has columns for each class."""
+        return {}
+
+    def figures(self, weights: Trees, tables: Mapping[str, Sequence[Columns]]) -> Iterable[Any]:
+        """Further figures of its report, each a `canvas.Plate`."""
+        return ()
 
 
 def named_key(key: PRNGKeyArray, name: str) -> PRNGKeyArray:

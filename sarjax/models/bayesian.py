@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from sarjax.models.classifier import Views
 from sarjax.models.convnet import resized
-from sarjax.models.pooling import max_pool
+from sarjax.models.ops.pooling import max_pool
 
 INITIAL_SPREAD = -2.5  # σ is the sigmoid of the spread: above the prior's 1, training diverges
 BIAS_SCALE = 0.1  # lets biases share the kernels' high learning rate

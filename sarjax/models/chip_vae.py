@@ -7,7 +7,7 @@ from jaxtyping import Array, Float
 
 from sarjax.models.classifier import Views
 from sarjax.models.convnet import resized
-from sarjax.models.convolution import depth_to_space
+from sarjax.models.ops.convolution import depth_to_space
 
 Codes = Float[Array, "n latent"]
 

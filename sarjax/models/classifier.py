@@ -6,7 +6,7 @@ import flax.linen as nn
 from jaxtyping import Array, Float
 
 from sarjax.models.convnet import ConvNorm, batch_norm, resized
-from sarjax.models.pooling import max_pool
+from sarjax.models.ops.pooling import max_pool
 from sarjax.physics.regions import Images, centre_crop
 
 AZIMUTH_BINS = 72

@@ -6,12 +6,15 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from sarjax.models.strided import Doubling, Halving, Linear, Maps, Spreading, Weighting
+from sarjax.models.strided import Linear, Maps, Projection, StridedConv, TransposedConv, Weighting
 
 SLOPE = 0.2  # of every leaky ReLU
 MOMENTUM = 0.99  # of batch normalisation's running statistics
 OUTPUT_GAIN = 0.25  # of equalised weights before a tanh, so that it does not start saturated
 OUTPUT_OFFSET = -1.0  # with them, chips start as dark as clutter: on a short run, learning that leaves a grid
+
+# Checkpoints know the layers by these names.
+PROJECTION, TRANSPOSED, STRIDED = "Spreading_0", "Doubling_{}", "Halving_{}"
 
 
 def _batch_normalised(x: Maps) -> Maps:
@@ -35,10 +38,12 @@ class Generator(nn.Module):
                 return nn.relu(nn.BatchNorm(not training, momentum=MOMENTUM, dtype=self.dtype)(x))
             return nn.leaky_relu(x, SLOPE)
 
-        x = Spreading(self.widths[0], self.weighting, self.size >> len(self.widths))(code).astype(self.dtype)
-        for width in self.widths[1:]:
-            x = Doubling(width, self.weighting)(activate(x))
-        x = Doubling(1, self.weighting, OUTPUT_GAIN)(activate(x)).astype(jnp.float32)
+        side, last = self.size >> len(self.widths), len(self.widths) - 1
+        x = Projection(self.widths[0], self.weighting, side, name=PROJECTION)(code).astype(self.dtype)
+        for layer, width in enumerate(self.widths[1:]):
+            x = TransposedConv(width, self.weighting, name=TRANSPOSED.format(layer))(activate(x))
+        x = TransposedConv(1, self.weighting, OUTPUT_GAIN, name=TRANSPOSED.format(last))(activate(x))
+        x = x.astype(jnp.float32)
         return jnp.tanh(x + OUTPUT_OFFSET if self.weighting.equalised else x)
 
 
@@ -53,11 +58,12 @@ class Pyramid(nn.Module):
 
     @nn.compact
     def __call__(self, images: Float[Array, "n s s 1"]) -> tuple[Maps, ...]:
-        maps = [nn.leaky_relu(Halving(self.widths[0], self.weighting)(images.astype(self.dtype)), SLOPE)]
-        for width in self.widths[1:]:
-            x = Halving(width, self.weighting)(nn.Dropout(self.dropout, deterministic=False)(maps[-1]))
-            maps.append(nn.leaky_relu(_batch_normalised(x) if self.batch_norm else x, SLOPE))
-        return tuple(maps)
+        maps = [images.astype(self.dtype)]
+        for layer, width in enumerate(self.widths):
+            x = nn.Dropout(self.dropout, deterministic=False)(maps[-1]) if layer else maps[-1]
+            x = StridedConv(width, self.weighting, name=STRIDED.format(layer))(x)
+            maps.append(nn.leaky_relu(_batch_normalised(x) if self.batch_norm and layer else x, SLOPE))
+        return tuple(maps[1:])
 
 
 class Tower(nn.Module):
@@ -104,6 +110,6 @@ class ConditionalHead(nn.Module):
 
     @nn.compact
     def __call__(self, maps: Maps, code: Float[Array, "n d"]) -> Float[Array, " n"]:
-        x = _batch_normalised(Halving(self.features, self.weighting)(maps))
+        x = _batch_normalised(StridedConv(self.features, self.weighting, name=STRIDED.format(0))(maps))
         x += jax.lax.expand_dims(Linear(self.features, self.weighting)(code), (1, 2)).astype(x.dtype)
         return Linear(1, self.weighting, gain=1.0)(nn.leaky_relu(x, SLOPE))[:, 0]

@@ -4,7 +4,7 @@ import flax.linen as nn
 from jaxtyping import Array, Float
 
 from sarjax.models.convnet import ConvNorm, resized
-from sarjax.models.pooling import max_pool
+from sarjax.models.ops.pooling import max_pool
 
 
 class PaperEstimator(nn.Module):

@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from sarjax.models.pooling import max_pool
+from sarjax.models.ops.pooling import max_pool
 from sarjax.physics.regions import centre_crop, target_mask
 
 WIDTHS = (8, 16, 32, 32)  # of the encoder, finest resolution first

@@ -3,13 +3,9 @@
 import jax
 import jax.numpy as jnp
 
-from sarjax.errors import InputError
-
 
 def compute_dtype(precision: str) -> jnp.dtype:
     """Resolves "auto" to bfloat16 on TPUs and on GPUs from compute capability 8.0, else to float32."""
-    if precision not in ("auto", "float32", "bfloat16"):
-        raise InputError(f"train.precision is {precision!r}: use auto, float32 or bfloat16")
     if precision == "auto":
         device = jax.local_devices()[0]
         native = device.platform == "tpu" or (

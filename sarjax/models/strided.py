@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sarjax.models.convolution import conv2d, depth_to_space, space_to_depth
 from sarjax.models.equalised import add_bias
+from sarjax.models.ops.convolution import conv2d, depth_to_space, space_to_depth
 
 Maps = Float[Array, "n h w c"]
 Kernel = Float[Array, "4 4 cin cout"]
@@ -23,7 +23,7 @@ Kernel = Float[Array, "4 4 cin cout"]
 PUBLISHED_DEVIATION = 0.02
 
 
-def halving_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
+def strided_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
     """Correlation at stride two, after one zero on every side."""
     cin, cout = kernel.shape[2:]
     cells = space_to_depth(jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))))
@@ -31,15 +31,15 @@ def halving_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
     return conv2d(cells, by_cell.reshape(2, 2, 4 * cin, cout), 0)
 
 
-def doubling_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
-    """The transpose of `halving_conv`, but for the order of the kernel's channel axes."""
+def transposed_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
+    """The transpose of `strided_conv`, but for the order of the kernel's channel axes."""
     cin, cout = kernel.shape[2:]
     by_cell = kernel.reshape(2, 2, 2, 2, cin, cout)[::-1, :, ::-1].transpose(0, 2, 4, 1, 3, 5)
     return depth_to_space(conv2d(x, by_cell.reshape(2, 2, cin, 4 * cout), 1))[:, 1:-1, 1:-1]
 
 
 def even_kernel(key: PRNGKeyArray, shape: tuple[int, ...]) -> Kernel:
-    """A random doubling kernel that draws no checkerboard (Aitken et al., 2017).
+    """A random transposed kernel that draws no checkerboard (Aitken et al., 2017).
 
     It repeats each pixel 2×2 and then applies a random 3×3 kernel, so all four phases have the same sum.
     """
@@ -94,7 +94,7 @@ class Linear(Weighted):
         return add_bias(self, "bias", jnp.dot(x, kernel, preferred_element_type=jnp.float32))
 
 
-class Spreading(Weighted):
+class Projection(Weighted):
     """The transposed convolution of one pixel, which makes the generator's first maps."""
 
     side: int
@@ -105,17 +105,17 @@ class Spreading(Weighted):
         return add_bias(self, "bias", x.reshape(len(x), self.side, self.side, self.features))
 
 
-class Halving(Weighted):
+class StridedConv(Weighted):
     @nn.compact
     def __call__(self, x: Maps) -> Float[Array, "n h/2 w/2 features"]:
-        return add_bias(self, "bias", halving_conv(x, self.weights(4, 4, x.shape[-1], self.features)))
+        return add_bias(self, "bias", strided_conv(x, self.weights(4, 4, x.shape[-1], self.features)))
 
 
-class Doubling(Weighted):
+class TransposedConv(Weighted):
     gain: float = math.sqrt(2)  # of equalised weights
 
     @nn.compact
     def __call__(self, x: Maps) -> Float[Array, "n 2*h 2*w features"]:
         gain = 2 * self.gain  # an output pixel meets only four of the sixteen taps
         kernel = self.weights(4, 4, x.shape[-1], self.features, gain=gain, draw=even_kernel)
-        return add_bias(self, "bias", doubling_conv(x, kernel))
+        return add_bias(self, "bias", transposed_conv(x, kernel))

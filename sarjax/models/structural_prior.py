@@ -4,8 +4,8 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from sarjax.models.convolution import average_pool
 from sarjax.models.equalised import Dense, activate, scaled_kernel
+from sarjax.models.ops.convolution import average_pool
 from sarjax.physics.gaussians import gaussian_map
 from sarjax.physics.geometry import rotate
 

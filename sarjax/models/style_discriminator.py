@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from sarjax.models.convolution import conv2d
 from sarjax.models.equalised import Dense, activate, add_bias, scaled_kernel
-from sarjax.models.resampling import downsample, downsampling_conv
+from sarjax.models.ops.convolution import conv2d
+from sarjax.models.ops.resampling import downsample, downsampling_conv
 
 GROUP_SIZE = 4
 INITIAL_ALPHA = 0.5

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sarjax.models.convolution import conv2d
 from sarjax.models.equalised import Dense, activate, add_bias, scaled_kernel
-from sarjax.models.resampling import upsample, upsampling_conv
+from sarjax.models.ops.convolution import conv2d
+from sarjax.models.ops.resampling import upsample, upsampling_conv
 from sarjax.models.structural_prior import Injection, StructuralPrior
 
 

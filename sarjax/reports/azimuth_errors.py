@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sarjax import canvas
 from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS
-from sarjax.reports import canvas
+from sarjax.physics.angles import widest_gap
 
 BINS = 12
 _SCORES = {
@@ -21,9 +22,8 @@ _REFERENCE_STYLES = {"second_look": (canvas.COLOURS[2], "--"), "nearest_training
 
 def sector_start(azimuths_deg: np.ndarray) -> float:
     """Where to cut the circle so that a sector through north stays in one piece."""
-    ordered = np.sort(azimuths_deg)
-    gaps = np.diff(ordered, prepend=ordered[-1] - 360)
-    return float(ordered[gaps.argmax()]) if gaps.max() > 45 else 0.0
+    start, width = widest_gap(-azimuths_deg)
+    return float(-start) if width > 45 else 0.0
 
 
 def _points(row: Mapping[str, Any], key: str, start: float) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +38,7 @@ def _trend(axes: Axes, azimuths: np.ndarray, scores: np.ndarray, **style: Any) -
 
 
 @canvas.themed
-def against_azimuth(name: str, metrics: Mapping[str, Any]) -> Figure:
+def against_azimuth(name: str, metrics: Mapping[str, Any]) -> canvas.Plate:
     """A dot for each chip and a line through the means, with the lines of the reference rows."""
     keys = [key for key in _SCORES if key in metrics["chips"]]
     figure = Figure(figsize=(9.3, 2.6), layout="constrained")
@@ -57,4 +57,5 @@ def against_azimuth(name: str, metrics: Mapping[str, Any]) -> Figure:
         axes.xaxis.set_major_formatter(lambda degrees, _: f"{degrees % 360:g}°")
         axes.grid(axis="y")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper left", ncols=3)
-    return figure
+    caption = "A dot for each real chip that was scored. The lines join means over neighbouring azimuths."
+    return canvas.Plate("azimuth", figure, "Scores against azimuth", caption)

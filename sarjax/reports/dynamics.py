@@ -1,23 +1,26 @@
 """How training went: Φ-GAN's figure 2, the discriminator's output, and figure 3, one view as it is learnt."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 from matplotlib.figure import Figure
+from ml_collections import ConfigDict
 from scipy.special import expit
 from tensorboard.backend.event_processing.event_accumulator import SCALARS, EventAccumulator
 
-from sarjax.reports.canvas import DPI, MUTED, panels, show_chip, tag, themed
+from sarjax.auxiliary.hqs import find_scatterers, pretrained_hqs
+from sarjax.canvas import DPI, MUTED, Plate, panels, save_plates, show_chip, tag, themed
+from sarjax.data.chips import Chips
 
-OUTPUTS_TITLE = "Discriminator output"
+History = tuple[Path, Iterable[tuple[float, Callable]]]  # a work folder, and its checkpoints' kimg and render
+
 OUTPUTS_CAPTION = (
     "The sigmoid of the mean logit on real and on generated chips. "
     "Curves that part toward 1 and 0 are those of a discriminator that has memorised the training chips."
 )
-PROGRESS_TITLE = "Training progress"
 PROGRESS_CAPTION = (
     "One training view from the same noise at each kept checkpoint, and under it the reconstruction from "
     "its point scatterers. The real chip is on the right."
@@ -75,3 +78,32 @@ def draw_progress(runs: Mapping[str, list[Snapshot]], real: Snapshot) -> Figure:
             show_chip(pair[1, column], snapshot.reconstruction, white)
             tag(pair[0, column], snapshot.label)
     return figure
+
+
+def write_dynamics(
+    runs: Mapping[str, History], train: Chips, hqs: ConfigDict, folder: Path, note: str
+) -> None:
+    """Writes `progress.png` and `discriminator.png` for named runs that trained on these chips."""
+    params, view = pretrained_hqs(train, hqs), train[len(train) // 8]
+
+    def snapshot(label: str, chips: np.ndarray) -> Snapshot:
+        return Snapshot(label, chips[0], find_scatterers(chips, hqs, train.sensor, params)[0].reconstruction)
+
+    rows = {
+        name: [
+            snapshot(f"{kimg:g} kimg", render(view.classes, view.azimuths_deg))
+            for kimg, render in checkpoints
+        ]
+        for name, (_, checkpoints) in runs.items()
+    }
+    plates = [
+        Plate(
+            "progress",
+            draw_progress(rows, snapshot("real", view.images)),
+            "Training progress",
+            PROGRESS_CAPTION,
+        )
+    ]
+    if outputs := {name: curves for name, (workdir, _) in runs.items() if (curves := read_outputs(workdir))}:
+        plates.append(Plate("discriminator", draw_outputs(outputs), "Discriminator output", OUTPUTS_CAPTION))
+    save_plates(folder, plates, note)

@@ -11,6 +11,7 @@ from jaxtyping import Float, Int
 from matplotlib.figure import Figure
 from ml_collections import ConfigDict
 
+from sarjax import canvas
 from sarjax.auxiliary.hqs import SMALLEST_SIDE, find_scatterers
 from sarjax.data.framing import centre_square
 from sarjax.data.pixels import read_pixels
@@ -19,7 +20,6 @@ from sarjax.errors import InputError
 from sarjax.ownership import check_replaceable, write_text, writing
 from sarjax.physics.peaks import COUNT, Peaks, find_peaks, residual_db, scattering_map
 from sarjax.physics.sensor import Sensor
-from sarjax.reports import canvas
 from sarjax.reports.scatterers import mark_centres, residual_scale, show_residual, zoom_to_target
 
 

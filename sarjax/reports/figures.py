@@ -1,7 +1,6 @@
 """Real chips against those of one or several methods: the main paper's figures 3 to 6."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from jaxtyping import Float
@@ -9,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from sarjax import canvas
+from sarjax.canvas import Plate, panels, show_chip, tag, themed
 from sarjax.physics.peaks import COUNT, find_peaks, residual_db, scattering_map
 from sarjax.physics.regions import centre_crop, target_mask, target_side
-from sarjax.reports import canvas
-from sarjax.reports.canvas import panels, save_figure, show_chip, tag, themed
 from sarjax.reports.scatterers import mark_centres, residual_scale, show_residual, zoom_to_target
 from sarjax.reports.views import Views
 
@@ -167,16 +166,12 @@ _OF_SAMPLES = {
 }
 
 
-def write_sample_figures(folder: Path, views: Views, generated: Generated, note: str) -> None:
-    if views.real_parts[0] != "test":
-        note = f"There are no test chips, so the real ones here were trained on. {note}"
+def plates(samples: Views, generated: Generated, through_gap: Views, in_gap: Generated) -> Iterator[Plate]:
+    """Every figure of real against generated chips."""
     for name, (draw, title, caption) in _OF_SAMPLES.items():
-        save_figure(draw(views, generated), folder / f"{name}.png", title, caption, note)
-
-
-def write_sequence_figure(folder: Path, views: Views, generated: Generated, note: str) -> None:
+        yield Plate(name, draw(samples, generated), title, caption)
     caption = (
-        f"{views.classes[0]}, across the widest gap in its training azimuths. "
+        f"{through_gap.classes[0]}, across the widest gap in its training azimuths. "
         "The top row holds the nearest real chips, each with its own azimuth."
     )
-    save_figure(sequence(views, generated), folder / "sequence.png", "Through the gap", caption, note)
+    yield Plate("sequence", sequence(through_gap, in_gap), "Through the gap", caption)

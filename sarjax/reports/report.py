@@ -1,8 +1,8 @@
 """report.html: one file that needs no other, and no network."""
 
-import dataclasses
+import csv
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,18 @@ import numpy as np
 from ml_collections import ConfigDict
 from PIL import Image
 
-from sarjax.data.chips import Split
+from sarjax.canvas import DPI, Plate, save_plates
+from sarjax.data.chips import Chips, Split
+from sarjax.data.spreadsheet import text_cell
 from sarjax.evaluation.evaluator import Render
 from sarjax.evaluation.xfake import explain
-from sarjax.ownership import Ledger, write_text
+from sarjax.methods.contract import GenerativeMethod, Trees
+from sarjax.ownership import Ledger, write_text, writing
 from sarjax.reports import counterfactuals, figures, scores, turn
 from sarjax.reports.azimuth_errors import against_azimuth
-from sarjax.reports.canvas import DPI, save_figure
-from sarjax.reports.provenance import SIMULATED, caveats, describe_data
+from sarjax.reports.provenance import SIMULATED, caveats
 from sarjax.reports.sheet import SHEET_NAME, write_sheet
-from sarjax.reports.views import SAME_VIEW_DEG, labelled_like, sample_views, sequence_views
+from sarjax.reports.views import SAME_VIEW_DEG, sample_views, sequence_views
 
 SAMPLE_COLUMNS = (7, 10)  # the fewest and the most; between them, one a class
 FIGURE_ORDER = ("samples", "sequence", "azimuth", "scattering", "close-ups", "background")
@@ -34,10 +36,12 @@ def write_report(
 
     The page also takes in whatever else `save_figure` has left in `figures/`.
     """
-    folder, data = workdir / "figures", describe_data(split)
+    folder, data, scored = workdir / "figures", metrics["data"], "intervals" in metrics
     warnings = caveats(data, config.aids.enabled)
-    note = " ".join([f"{config.method} at scale {config.scale}.", *warnings])
-    _write_figures(folder, config, split, metrics, render, note)
+    fit_only = ["There are no test chips, so the real ones here were trained on."] * (not len(split.test))
+    note = " ".join([*fit_only, f"{config.method} at scale {config.scale}.", *warnings])
+    Ledger(folder, "figure").remove(["counterfactuals.png", "azimuth.png"])  # they may be of other weights
+    save_plates(folder, _plates(config, split, metrics, render), note)
     write_sheet(workdir / SHEET_NAME, split, render)
     turns = turn.turns(split, render)
     turn.write_animation(folder / "turn.gif", turns, SIMULATED if data["simulated"] else "Generated chips.")
@@ -49,8 +53,8 @@ def write_report(
         chip_size=split.train.images.shape[-1],
         scaling=split.train.scaling,
         caveats=warnings,
-        tables=scores.run_tables(config.method, metrics),
-        missing=scores.missing(metrics),
+        tables=scores.run_tables(config.method, metrics) if scored else [],
+        missing=scored and scores.missing(metrics),
         figures=_saved_figures(folder),
         animation=turn.data_url((folder / "turn.gif").read_bytes(), "gif"),
         slider=[turn.slider_data(split, each) for each in turns],
@@ -60,27 +64,31 @@ def write_report(
     return workdir / "report.html"
 
 
-def _write_figures(
-    folder: Path, config: ConfigDict, split: Split, metrics: Mapping[str, Any], render: Render, note: str
-) -> None:
+def write_extras(workdir: Path, method: GenerativeMethod, weights: Trees, note: str) -> None:
+    """The tables and figures that are the method's own."""
+    tables = method.tables(weights)
+    for name, by_class in tables.items():
+        with (
+            writing(workdir / f"{name}.csv", "run") as scratch,
+            scratch.open("w", newline="", encoding="utf-8") as file,
+        ):
+            (writer := csv.writer(file)).writerow(["class", *by_class[0]])
+            for class_name, columns in zip(method.task.class_names, by_class, strict=True):
+                rows = zip(*columns.values(), strict=True)
+                writer.writerows([text_cell(class_name), *(f"{value:.3f}" for value in row)] for row in rows)
+    save_plates(workdir / "figures", method.figures(weights, tables), note)
+
+
+def _plates(config: ConfigDict, split: Split, metrics: Mapping[str, Any], render: Render) -> Iterator[Plate]:
     columns = int(np.clip(len(split.class_names), *SAMPLE_COLUMNS))
     name, samples, sequence = config.method, sample_views(split, columns), sequence_views(split)
     generated = samples.generate(render)
-    figures.write_sample_figures(folder, samples, {name: generated}, note)
-    figures.write_sequence_figure(folder, sequence, {name: sequence.generate(render)}, note)
-    caption = "A dot for each real chip that was scored. The lines join means over neighbouring azimuths."
-    save_figure(
-        against_azimuth(name, metrics), folder / "azimuth.png", "Scores against azimuth", caption, note
-    )
-    Ledger(folder, "figure").remove(["counterfactuals.png"])  # it may be of an earlier checkpoint
+    yield from figures.plates(samples, {name: generated}, sequence, {name: sequence.generate(render)})
+    if "chips" in metrics:
+        yield against_azimuth(name, metrics)
     if metrics.get("xfake"):
-        chips = dataclasses.replace(
-            labelled_like(split.train, samples.classes, samples.azimuths_deg), images=generated
-        )
-        figure = counterfactuals.draw(name, samples, explain(chips, split, config))
-        save_figure(
-            figure, folder / "counterfactuals.png", counterfactuals.TITLE, counterfactuals.CAPTION, note
-        )
+        chips = Chips(generated, np.array(samples.classes), samples.azimuths_deg, scaling=split.train.scaling)
+        yield counterfactuals.draw(name, samples, explain(chips, split, config))
 
 
 def _saved_figures(folder: Path) -> list[dict[str, Any]]:

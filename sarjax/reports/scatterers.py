@@ -5,8 +5,8 @@ from jaxtyping import Float
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 
+from sarjax.canvas import colour_bar
 from sarjax.physics.regions import target_side
-from sarjax.reports.canvas import colour_bar
 
 RESIDUAL_RANGE_DB = 20
 MARKER_COLOUR = "#ff3b30"

@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image
 
+from sarjax.canvas import eight_bit
 from sarjax.data.chips import Split
 from sarjax.evaluation.evaluator import Render
 from sarjax.ownership import writing
-from sarjax.reports.canvas import eight_bit
 from sarjax.reports.views import Views, sample_views, sequence_views
 
 SHEET_NAME = "sheet.png"

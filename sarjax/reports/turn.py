@@ -10,10 +10,10 @@ import numpy as np
 from jaxtyping import Float
 from PIL import Image, ImageDraw, ImageFont
 
+from sarjax import canvas
 from sarjax.data.chips import Split
 from sarjax.evaluation.evaluator import Render
 from sarjax.ownership import writing
-from sarjax.reports import canvas
 from sarjax.reports.views import Views, views_at
 
 STEPS_DEG = (5, 10, 15, 30)

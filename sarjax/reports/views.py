@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool, Float
 
+from sarjax.canvas import short
 from sarjax.data.chips import Chips, Split
 from sarjax.evaluation.evaluator import Render
 from sarjax.evaluation.pairing import nearest_view
-from sarjax.reports.canvas import short
+from sarjax.physics.angles import widest_gap
 
 SAME_VIEW_DEG = 2.5  # an azimuth is unseen if no training chip of its class is this close
 SEQUENCE_LENGTH = 7
@@ -37,16 +38,11 @@ class Views:
         return np.asarray(render(np.array(self.classes), self.azimuths_deg, self.real_depressions_deg, 0))
 
 
-def labelled_like(chips: Chips, classes: Sequence[str], azimuths_deg: np.ndarray) -> Chips:
-    """Copies of the first chip under these labels, for functions that take their labels as `Chips`."""
-    return dataclasses.replace(
-        chips[np.zeros(len(classes), int)], classes=np.array(classes), azimuths_deg=azimuths_deg
-    )
-
-
 def views_at(split: Split, classes: Sequence[str], azimuths_deg: Sequence[float] | np.ndarray) -> Views:
     azimuths = np.asarray(azimuths_deg, np.float32) % 360
-    wanted = labelled_like(split.train, classes, azimuths)
+    wanted = Chips(
+        np.empty((len(classes), 0, 0)), np.array(classes), azimuths, split.train.depressions_deg[0]
+    )
     parts = {"test": split.test, "training": split.train, "unused": split.unused}
     rows, gaps = zip(*(nearest_view(wanted, chips) for chips in parts.values()), strict=True)
     names = list(parts)
@@ -77,9 +73,7 @@ def sample_views(split: Split, count: int) -> Views:
 def sequence_views(split: Split) -> Views:
     """The first class, stepping into, across and out of the widest gap in its training azimuths."""
     name, period = split.class_names[0], split.train.azimuth_period_deg
-    seen = np.sort(split.train.azimuths_deg[split.train.classes == name] % period)
-    gaps = np.diff(seen, append=seen[0] + period)
-    middle = seen[gaps.argmax()] + gaps.max() / 2
-    step = np.clip(np.round(gaps.max() / 3), 5, period // SEQUENCE_LENGTH)
+    start, width = widest_gap(split.train.azimuths_deg[split.train.classes == name] % period, period)
+    middle, step = start + width / 2, np.clip(np.round(width / 3), 5, period // SEQUENCE_LENGTH)
     offsets = np.arange(SEQUENCE_LENGTH) - SEQUENCE_LENGTH // 2
     return views_at(split, [name] * SEQUENCE_LENGTH, np.round(middle) + step * offsets)

@@ -19,7 +19,7 @@ from sarjax.methods.contract import Tree, Trees
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Restored = TypeVar("Restored")
 
@@ -45,6 +45,11 @@ class Checkpoints:
     def newest_about(self) -> dict[str, Any] | None:
         """None if the run has no checkpoint yet."""
         return self.newest_intact(self.about, steps)[1] if (steps := self.steps()) else None
+
+    def is_intact(self, step: int) -> bool:
+        with contextlib.suppress(InputError):
+            return bool(self.newest_intact(self.weights, [step]))
+        return False
 
     def ends_a_budget(self, step: int) -> bool:
         with contextlib.suppress(OSError, ValueError):  # a damaged one is not worth keeping

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
-from sarjax.methods.contract import Condition, GenerativeMethod, Task, Trees
+from sarjax.methods.contract import Condition, GenerativeMethod, Trees
 from sarjax.training.events import create_writer
 from sarjax.training.loop import Progress
 from sarjax.training.rendering import CHIPS, Renderer
@@ -24,8 +24,8 @@ GRID_CLASSES = 10
 
 
 class Monitor:
-    def __init__(self, workdir: Path, method: GenerativeMethod, task: Task, start: int, header: str) -> None:
-        self.method, self.task, self.renderer = method, task, Renderer(method)
+    def __init__(self, workdir: Path, method: GenerativeMethod, start: int, header: str) -> None:
+        self.method, self.task, self.renderer = method, method.task, Renderer(method)
         self.silent = jax.process_index() > 0
         self.writer = create_writer(workdir, self.silent)
         self.writer.write_texts(start, {"run": header})
@@ -68,15 +68,15 @@ class Monitor:
         rows = min(len(self.task.class_names), GRID_CLASSES)
         labels, turns = np.divmod(np.arange(rows * GRID_AZIMUTHS, dtype=np.int32), GRID_AZIMUTHS)
         azimuths = np.float32(turns * self.task.azimuth_period_deg / GRID_AZIMUTHS)
-        views = Condition(labels, azimuths, np.full_like(azimuths, self.task.depression_deg))  # type: ignore[arg-type]
+        views = Condition(labels, azimuths, np.float32(self.task.usual_depressions(labels)))  # type: ignore[arg-type]
 
         def draw(layer: str, seed: int = 0) -> np.ndarray:
             return np.concatenate(list(self.renderer.chunks(weights, views, seed, layer)))
 
         pictures = {"samples": draw(CHIPS)}
-        if "structure" in self.renderer.layer_names(weights):
-            maps = draw("structure")
-            pictures["structure"] = maps / np.maximum(maps.max((1, 2), keepdims=True), 1e-12)
+        for layer in set(self.method.monitored_layers) & set(self.renderer.layer_names(weights)):
+            maps = draw(layer)
+            pictures[layer] = maps / np.maximum(maps.max((1, 2), keepdims=True), 1e-12)
         self.writer.write_images(step, {tag: _tiled(images, rows) for tag, images in pictures.items()})
         self.writer.write_scalars(
             step, {"progress/diversity": np.abs(pictures["samples"] - draw(CHIPS, 1)).mean()}

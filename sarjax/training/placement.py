@@ -92,6 +92,10 @@ def data_mesh(batch_size: int) -> Mesh:
     return Mesh(np.array(jax.devices()), ("data",))
 
 
+def describe_devices() -> str:
+    return f"{jax.device_count()} × {jax.devices()[0].device_kind}"
+
+
 def local_mesh() -> Mesh:
     """One device of this host, for small networks."""
     return Mesh(np.array(jax.local_devices()[:1]), ("data",))

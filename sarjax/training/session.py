@@ -1,4 +1,4 @@
-"""One sitting of a run: train from a state, log, save on schedule, and save before stopping."""
+"""Trains from a state to the end of the budget: logs, saves on schedule, and saves before stopping."""
 
 import contextlib
 import logging
@@ -12,7 +12,6 @@ from typing import Any
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
-from ml_collections import ConfigDict
 
 from sarjax.heap import retire_holes
 from sarjax.training.checkpoints import Checkpoints
@@ -61,12 +60,11 @@ def train(
     monitor: Monitor,
     checkpoints: Checkpoints,
     about: Mapping[str, Any],
-    options: ConfigDict,
 ) -> None:
     """Trains to the end of the budget. Each checkpoint gets `about`, with its `train_seconds` updated."""
-    method, every = monitor.method, trainer.check_every
+    method, options, every = monitor.method, monitor.method.train, trainer.check_every
     interval = every * math.ceil(method.steps / max(options.checkpoints, 1) / every)
-    # Earlier sittings' milestones stay, and so does the end of a shorter budget.
+    # Milestones from before a resume stay, and so does the end of a shorter budget.
     earlier = checkpoints.steps()
     keep = [*earlier[:-2], *range(0, method.steps, KEEP_ONE_IN * interval)]
     keep += [step for step in earlier[-2:] if checkpoints.ends_a_budget(step)]

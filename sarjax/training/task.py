@@ -7,11 +7,12 @@ from jaxtyping import Float, Int
 
 from sarjax.data.chips import Chips
 from sarjax.methods.contract import Batch, Condition, Task, Tree
-from sarjax.physics.location import locate_target, sampled_rows
-from sarjax.physics.regions import centre_crop
+from sarjax.physics.angles import widest_gap
+from sarjax.physics.location import sampled_rows, target_reach
 
 CLASS_SAMPLE = 32  # chips of each class whose pixels are looked at
 HOT_PIXELS = 3  # this many in a chip may be faults of the sensor
+HOLE = 2.5  # a gap this many times the mean is a missing sector
 DIM = 0.5  # a set that stays below this has a white of its own
 _ALIGNMENT = 64  # bytes: on a CPU, XLA shares an array that starts on such a boundary, and copies any other
 
@@ -32,7 +33,10 @@ def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
         simulated=chips.simulated,
         class_depressions_deg=tuple(_usual(chips.depressions_deg[rows], usual) for rows in members),
         depression_range_deg=(float(known.min()), float(known.max())) if len(known) else (),
-        target_reach=_target_reach(chips.images, samples),
+        target_reach=max(target_reach(chips.images[rows]) for rows in samples),
+        missing_sector_deg=max(
+            _missing_sector(chips.azimuths_deg[rows], chips.azimuth_period_deg) for rows in members
+        ),
         white=_white(chips.images, np.concatenate(samples)),
     )
 
@@ -57,24 +61,9 @@ def _white(images: Float[np.ndarray, "n h w"], rows: Int[np.ndarray, " k"]) -> f
     return peak if 0 < peak < DIM else 1.0
 
 
-def _target_reach(images: Float[np.ndarray, "n h w"], samples: list[np.ndarray]) -> float:
-    """The upper quartile of the largest class: a long target end on, but not a bush that joins it once.
-
-    Targets that seldom stand out from the rest of the chip either fill it, or are too faint to measure.
-    """
-    targets = [[locate_target(images[row]) for row in rows] for rows in samples]
-    reaches = [[target.reach for target in class_targets if target] for class_targets in targets]
-    if 2 * sum(map(len, reaches)) <= sum(map(len, samples)):
-        return images.shape[1] / 2 if _filled(images[np.concatenate(samples)]) else 0.0
-    return max(float(np.quantile(values, 0.75, method="lower")) for values in reaches if values)
-
-
-def _filled(images: Float[np.ndarray, "n h w"]) -> bool:
-    """Whether most of the middle is brighter than most of the rim."""
-    if not len(images):
-        return False
-    middle = centre_crop(images, math.ceil(images.shape[1] / 2))
-    return bool(np.median(middle) > np.quantile(images[:, :, [0, -1]], 0.7))
+def _missing_sector(azimuths_deg: Float[np.ndarray, " n"], period_deg: float) -> float:
+    _, width = widest_gap(azimuths_deg, period_deg)
+    return float(width) if width > HOLE * period_deg / len(azimuths_deg) else 0.0
 
 
 def training_set(chips: Chips, class_names: tuple[str, ...], targets: Tree = None) -> Batch:

@@ -1,9 +1,9 @@
 import json
 
+from benchmarks.features import bench_metrics, bench_readers
+from sarjax.bench import bench_chips
 from sarjax.cli import main
-from sarjax.configs.presets import METHODS
-from sarjax.experiments.bench_features import bench_metrics, bench_readers
-from sarjax.experiments.bench_step import bench_chips
+from sarjax.methods.registry import METHODS
 
 
 def test_every_method_has_a_case(capsys):
@@ -17,7 +17,7 @@ def test_every_method_has_a_case(capsys):
 def test_a_step_case_prints_json(capsys):
     assert main(["bench", "--case=step-scatter3d", "--json", "--config.scatter3d.pairs=32"]) == 0
     figures = json.loads(capsys.readouterr().out)
-    assert all(figures[key] > 0 for key in ("seconds_per_kimg", "gflops", "matmul_gflops"))
+    assert all(figures[key] > 0 for key in ("seconds_per_kimg", "gflops", "first_step_seconds"))
 
 
 def test_readers_and_metrics_are_each_timed():

@@ -3,8 +3,8 @@ import pytest
 from PIL import Image
 
 from sarjax import read_chips
+from sarjax.canvas import UNSEEN
 from sarjax.cli import main
-from sarjax.reports.canvas import UNSEEN
 
 
 @pytest.fixture

@@ -99,7 +99,7 @@ def test_a_run_is_assessed_with_its_overrides_and_other_weights_are_named(monkey
     calls = []
     metrics = dict.fromkeys(METRICS, 0.5) | {"intervals": {"fid": [0.2, 0.8]}, "missing": {}}
     metrics["inception"] = {"name": "mine", "standard": False}
-    monkeypatch.setattr("sarjax.experiments.run.assess", lambda *call: calls.append(call) or metrics)
+    monkeypatch.setattr("sarjax.run.assess", lambda *call: calls.append(call) or metrics)
     assert main(["evaluate", "runs/a", "--config.evaluation.seed=3"]) == 0
     assert calls == [(Path("runs/a"), {"evaluation.seed": "3"}, None)]
     assert " ".join(capsys.readouterr().out.splitlines()[0].split()) == "FID (mine) ↓ 0.5 0.2 to 0.8"

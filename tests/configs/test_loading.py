@@ -3,12 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from sarjax.configs import presets
-from sarjax.configs.data import PROTOCOLS
-from sarjax.configs.loading import load_config, parse_overrides
-from sarjax.configs.scales import SCALES
-from sarjax.experiments.checks import check_config
-from sarjax.experiments.settings import from_json
+from sarjax import InputError
+from sarjax.configs.loading import SCALES, check_config, load_config, parse_overrides
+from sarjax.configs.protocols import PROTOCOLS
+from sarjax.configs.stored import Recipe
 from sarjax.methods.registry import METHODS
 
 FILES = sorted((Path(__file__).parents[2] / "configs").glob("*.py"))
@@ -30,11 +28,11 @@ def test_the_default_is_the_main_paper():
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_adversarial_methods_share_a_budget_and_every_config_survives_json(scale):
-    assert set(presets.METHODS) == set(METHODS)
     configs = [load_config(f"holdout:method={method},scale={scale}") for method in METHODS]
     for config in configs:
         check_config(config)
-        assert from_json(json.loads(json.dumps(config.to_dict()))).to_dict() == config.to_dict()
+        fields = json.loads(json.dumps(Recipe.asked(config).to_json(Path("run"))))
+        assert Recipe.stored(fields, Path("run")).config.to_dict() == config.to_dict()
     adversarial = [config for config in configs if config.method != "scatter3d"]
     assert len({(c.train.kimg, c.train.batch_size, str(c.aids)) for c in adversarial}) == 1
 
@@ -48,6 +46,9 @@ def test_adversarial_methods_share_a_budget_and_every_config_survives_json(scale
         (["--config.data.classes=007,1.10"], ("007", "1.10")),
         (["--config.data.depression_deg=None"], None),
         (["--config.data.holdout_deg=200,255"], (200, 255)),
+        (["--config.data.holdout_deg=((350, 20), (90, 145))"], (350, 20, 90, 145)),
+        (["--config.data.size=None"], None),
+        (["--config.evaluation.inception_graph=2015"], "2015"),
         (["--config.data.test_depression_deg=17"], 17.0),
         (["--config.ascgan.target=False"], False),
     ],
@@ -59,3 +60,33 @@ def test_overrides_take_the_type_of_their_field(arguments, value):
 
 def test_scatter3d_takes_a_budget_too():
     assert load_config("holdout:method=scatter3d", {"train.kimg": "10"}).train.kimg == 10
+
+
+def test_sections_may_be_nested():
+    config = load_config("holdout", {"train": {"kimg": 3}, "phi.hqs": {"side": "40"}})
+    assert (config.train.kimg, config.phi.hqs.side) == (3.0, 40)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        ("train.batch_size", 2.5, "takes a whole number"),
+        ("train.kimg", "nan", "takes a number"),
+        ("train.kimg", None, "takes a number"),
+        ("ada.enabled", "perhaps", "takes true or false"),
+        ("data.holdout_deg", "90", "must be pairs"),
+        ("data.path", 1.5, "takes text"),
+        ("seed", -1, "from 0 to"),
+        ("evaluation.resamples", 3, "at least 20"),
+    ],
+)
+def test_a_value_of_the_wrong_type_or_range_is_named(field, value, cause):
+    with pytest.raises(InputError, match=f"{field} .*{cause}"):
+        load_config("holdout", {field: value})
+
+
+def test_a_config_file_is_checked_like_overrides():
+    config = load_config("holdout")
+    config.stylegan2.r1_every = 0
+    with pytest.raises(InputError, match=r"stylegan2\.r1_every must be above 0"):
+        check_config(config)

@@ -6,7 +6,7 @@ import pytest
 
 from sarjax import read_chips
 from sarjax.data import builder
-from sarjax.data.preprocessing import Preprocessing
+from sarjax.data.options import Preprocessing
 from sarjax.data.reading import select
 
 
@@ -73,7 +73,7 @@ def test_the_builder_feeds_other_loops(path, tmp_path):
 
 
 def test_a_builder_that_waited_for_another_reads_its_work(path, tmp_path):
-    waiting = builder.SarChips(select(path), Preprocessing(8), tmp_path / "sets")
+    waiting = builder.SarChips(select(path, Preprocessing()), Preprocessing(8), tmp_path / "sets")
     builder.SarChips.from_path(path, size=8, data_dir=tmp_path / "sets")
     waiting._build()
     assert len(waiting.as_data_source("chips")) == 3

@@ -6,16 +6,16 @@ import pytest
 from scipy import ndimage
 
 from sarjax import InputError, read_chips
-from sarjax.configs.data import data_config
+from sarjax.configs.loading import load_config
 from sarjax.data.conventions import findings
 from sarjax.data.loading import load_split
-from sarjax.data.preprocessing import Preprocessing
+from sarjax.data.options import Preprocessing
 from sarjax.data.simulation import VEHICLES, simulate_chips
 from sarjax.physics.location import locate_target
 
 
 def load(path, **fields):
-    config = data_config("custom", "smoke")
+    config = load_config("custom:scale=smoke").data
     config.update({"path": str(path)} | fields)
     return load_split(config).train
 

@@ -7,7 +7,7 @@ import scipy.io
 import tifffile
 
 from sarjax import InputError, read_chips
-from sarjax.configs.data import data_config
+from sarjax.configs.loading import load_config
 from sarjax.data.discovery import find_chips
 from sarjax.data.files import parts
 from sarjax.data.loading import load_split
@@ -79,7 +79,7 @@ def test_linked_folders_are_read_once(put, tmp_path, phoenix_bytes):
 
 def test_images_without_azimuths_say_how_to_supply_them(put, tmp_path):
     put("T72/a.png")
-    config = data_config("custom", "smoke")
+    config = load_config("custom:scale=smoke").data
     config.path = str(tmp_path)
     with pytest.raises(InputError, match=r"no azimuth for any of 1 images.*manifest\.csv.*--azimuth-list"):
         load_split(config)

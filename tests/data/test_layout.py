@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sarjax import InputError, read_chips
-from sarjax.configs.data import data_config
+from sarjax.configs.loading import load_config
 from sarjax.data.loading import load_split
 
 
@@ -31,7 +31,7 @@ def test_train_and_test_folders(put, tmp_path, train, test):
     assert splits(tmp_path) == {0: "train", 1: "train", 2: "test", 3: "unused"}
     assert splits(tmp_path / "my-test" / test) == {2: ""}
     assert set(splits(tmp_path, follow_layout=False).values()) == {""}
-    config = data_config("custom", "smoke")
+    config = load_config("custom:scale=smoke").data
     config.path = str(tmp_path)
     assert [len(part) for part in (load_split(config).train, load_split(config).test)] == [2, 1]
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from sarjax import InputError
-from sarjax.configs.data import PROTOCOLS, data_config
+from sarjax.configs.loading import load_config
+from sarjax.configs.protocols import PROTOCOLS
 from sarjax.data.loading import load_split
 from sarjax.data.manifest import write_split
 
@@ -13,7 +14,7 @@ TRAINING_CHIPS = {"holdout": 60, "interpolation": 36, "custom": 72, "few_shot": 
 
 
 def load(protocol, path="", **fields):
-    config = data_config(protocol, "smoke")
+    config = load_config(f"{protocol}:scale=smoke").data
     config.update({"path": str(path), "size": 8} | fields)
     return load_split(config)
 
@@ -22,7 +23,7 @@ def load(protocol, path="", **fields):
 def test_every_protocol_runs_on_the_simulator(protocol):
     split = load(protocol, classes=("Truck",), size=64)
     assert split.class_names == ("truck",) and split.train.simulated
-    assert len(split.train) == (TRAINING_CHIPS.get(protocol) or PROTOCOLS[protocol]["train_chips"])
+    assert len(split.train) == (TRAINING_CHIPS.get(protocol) or load_config(protocol).data.train_chips)
     assert bool(len(split.test)) == (protocol != "custom")
 
 

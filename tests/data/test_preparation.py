@@ -104,11 +104,11 @@ def test_small_chips_keep_their_pixels(saved, tanks):
 
 
 def test_a_small_chip_among_large_ones_is_padded_with_clutter(saved, tanks, caplog):
-    chips = read_chips(saved(pixels=in_turn(lambda chip: chip[24:104, 24:104], np.copy), rows=slice(2)))
+    chips = read_chips(saved(pixels=in_turn(lambda chip: chip[24:104, 24:104], np.copy)))
     np.testing.assert_array_equal(chips.images[0, 24:104, 24:104], tanks.images[0, 24:104, 24:104])
     for moment in (np.mean, np.std):
-        assert moment(chips.images[0, :, :24]) == pytest.approx(moment(tanks.images[0, :, :24]), rel=0.15)
-    assert chips.file_sides.tolist() == [80, 128] and "as small as 80 pixels" in caplog.text
+        assert moment(chips.images[::2, -24:]) == pytest.approx(moment(tanks.images[::2, -24:]), rel=0.1)
+    assert chips.file_sides[:2].tolist() == [80, 128] and "as small as 80 pixels" in caplog.text
 
 
 def test_a_set_that_cannot_fit_in_memory_is_refused(tmp_path):

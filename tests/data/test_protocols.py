@@ -1,14 +1,16 @@
+import dataclasses
 import itertools
 
 import numpy as np
 import pytest
 
 from sarjax import Chips, InputError
-from sarjax.configs.data import data_config
+from sarjax.configs.loading import load_config
 from sarjax.data.discovery import find_chips
-from sarjax.data.protocols import assign_slots, in_sectors, shares, split_chips
+from sarjax.data.options import DataOptions
+from sarjax.data.protocols import in_sectors, shares, split_chips
 from sarjax.data.records import Record
-from sarjax.physics.angles import circular_distance
+from sarjax.physics.angles import assign_slots, circular_distance
 
 
 def views(records) -> Chips:
@@ -22,9 +24,11 @@ def turntable(step=2.0, depressions=(15, 17), serials=("x",), stop=360):
 
 
 def divide(chips, protocol, marks=None, **fields):
-    config = data_config(protocol, "smoke")
+    config = load_config(f"{protocol}:scale=smoke").data
     config.update(fields)
-    split = split_chips(chips, config, np.unique(chips.classes), marks)
+    split = split_chips(
+        dataclasses.replace(chips, splits=marks), DataOptions.of({"data": config}), np.unique(chips.classes)
+    )
     used = [*split.train.paths, *split.test.paths, *split.unused.paths]
     assert len(set(used)) == len(used)
     assert not set(split.test.paths) & set(split.reference.paths)
@@ -60,7 +64,7 @@ def test_shares_add_up():
 
 @pytest.mark.parametrize(("depression", "other", "sector"), [(15, 17, (90, 145)), (17, 15, (200, 255))])
 def test_the_main_papers_protocols_on_mstar(mstar, depression, other, sector):
-    five = mstar[np.isin(mstar.classes, data_config("holdout", "smoke").protocol_classes)]
+    five = mstar[np.isin(mstar.classes, load_config("holdout").data.protocol_classes)]
     holdout = divide(five, "holdout", depression_deg=depression, holdout_deg=sector)
     interpolation = divide(five, "interpolation", depression_deg=depression)
     assert not ((holdout.train.azimuths_deg >= sector[0]) & (holdout.train.azimuths_deg <= sector[1])).any()
@@ -141,7 +145,7 @@ def test_users_own_protocols():
         (turntable(depressions=(17, 30)), "holdout", {}, "no chips at 15° depression, only at 17°, 30°"),
         (turntable(depressions=(np.nan,)), "few_shot", {}, "no chip states one"),
         (turntable(30.0), "mstar_10pct", {}, "train_chips is 237, but there are 24"),
-        (turntable(), "holdout", {"holdout_deg": (90,)}, "pairs of degrees"),
+        (turntable(), "holdout", {"holdout_deg": (90,)}, "must be pairs"),
         (turntable(), "holdout", {"holdout_deg": ()}, "no chip is left to test"),
         (turntable(), "custom", {"holdout_deg": (0, 360)}, "class a has no training chip"),
         (turntable(), "custom", {"test_serials": ("z",)}, "no chips to hold out for serial z"),

@@ -177,7 +177,7 @@ def test_archives_have_limits(put, tmp_path, monkeypatch, limit):
 
 
 def test_reading_data_does_not_import_jax():
-    modules = "sarjax.cli.data, sarjax.configs.data, sarjax.data.loading, sarjax.data.writing"
+    modules = "sarjax.cli.data, sarjax.data.loading, sarjax.data.writing"
     subprocess.run(
         [sys.executable, "-c", f"import sys, {modules}; assert 'jax' not in sys.modules"], check=True
     )

@@ -5,11 +5,9 @@ import json
 
 import numpy as np
 import pytest
-from ml_collections import ConfigDict
 from scipy import ndimage
 
-from sarjax.configs.auxiliary import auxiliary_config
-from sarjax.configs.evaluation import evaluation_config
+from sarjax.configs.loading import load_config
 from sarjax.data.chips import Split
 from sarjax.data.simulation import simulate_chips
 from sarjax.errors import InputError
@@ -18,7 +16,7 @@ from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS
 from sarjax.evaluation.evaluator import evaluate_run
 from sarjax.evaluation.inception import DownloadError
 from sarjax.evaluation.pairing import nearest_view
-from sarjax.experiments.scoring import score_chips
+from sarjax.evaluation.sets import score_chips
 from sarjax.physics.regions import target_mask
 
 CLASSES = ("crane", "scout")
@@ -34,7 +32,7 @@ def honest(classes, azimuths, depressions, seed):
 
 
 def settings(**changes):
-    config = ConfigDict({"evaluation": evaluation_config("smoke"), "auxiliary": auxiliary_config("smoke")})
+    config = load_config("custom:scale=smoke")
     config.auxiliary.recognizer.update(steps=400, widths=(16, 32))
     config.evaluation.update({"image_quality": False, "references": False} | changes)
     return config
@@ -238,7 +236,7 @@ def test_a_runs_chips_score_the_same_as_anybodys(split, baseline):
             for name in columns
         },
     )
-    metrics = score_chips(generated[::-1], test, settings(), reference=everything, training=split.train)
+    metrics = score_chips(settings(), generated[::-1], test, reference=everything, training=split.train)
     assert metrics["comparison"]["judges"] == "144 reference chips"  # neither the scored chips nor the truck
     for key in ("ssim", "afs", "delta_enl", "cmae_deg", "sar_fd", "copy_distance"):
         assert metrics[key] == pytest.approx(baseline[key], rel=1e-3)

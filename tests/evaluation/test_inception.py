@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from sarjax.configs.evaluation import evaluation_config
+from sarjax.configs.loading import load_config
 from sarjax.errors import InputError
 from sarjax.evaluation.catalogue import label
 from sarjax.evaluation.inception import DownloadError, Inception
@@ -52,9 +52,7 @@ def random_state_dict():
 
 
 def settings(**changes):
-    config = evaluation_config("cpu")
-    config.update(changes)
-    return config
+    return load_config("custom:scale=cpu", {"evaluation": changes}).evaluation
 
 
 @pytest.fixture(scope="module")

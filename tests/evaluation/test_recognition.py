@@ -2,9 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from ml_collections import ConfigDict
 
-from sarjax.configs.auxiliary import auxiliary_config
+from sarjax.configs.loading import load_config
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
 from sarjax.evaluation.recognition import summarise, training_sets, validate_recognition
@@ -38,7 +37,7 @@ def split():
 
 @pytest.fixture
 def config():
-    return ConfigDict({"auxiliary": auxiliary_config("smoke", few_shot=True), "evaluation": {"seed": 0}})
+    return load_config("few_shot:scale=smoke")
 
 
 def test_a_generator_of_the_wrong_class_fails_and_real_chips_pass(split, config):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sarjax.configs.data import data_config
+from sarjax.configs.loading import load_config
 from sarjax.data.loading import load_split
 from sarjax.evaluation.comparison import Comparison
 from sarjax.evaluation.references import reference_answers
@@ -11,7 +11,7 @@ from sarjax.metrics.similarity import ssim
 
 def test_the_rows_give_mstars_known_floors(real_data):
     """The expected SSIM and ΔENL were measured apart from this package, on the hold-out protocol."""
-    config = data_config("holdout", "cpu")
+    config = load_config("holdout:scale=cpu").data
     config.path = str(real_data / "mstar")
     split = load_split(config)
     comparison = Comparison("test", "", split.class_names, split.test, split.train, split.reference, "")

@@ -6,10 +6,10 @@ import numpy as np
 import optax
 import pytest
 
+from sarjax.bench import bench_chips
 from sarjax.configs.loading import load_config
-from sarjax.experiments.bench_step import bench_chips
-from sarjax.methods.aids import wrong_views
 from sarjax.methods.contract import Condition, Step, Task
+from sarjax.methods.gan.aids import wrong_views
 from sarjax.methods.registry import build_method
 from sarjax.models.extractor import ASCExtractor
 from sarjax.physics.angles import circular_distance
@@ -56,18 +56,18 @@ def test_each_switch_adds_its_own_part_and_no_other(e, t, b):
     terms = jax.eval_shape(method.generator_loss, variables, Step(0, data, data, KEY)).terms
     layers = variables.params["generator"]["synthesis"]["params"]
     assert ("prior" in layers, "target" in terms, "background" in terms) == (e, t, b)
-    assert ("target" in variables.params["discriminator"], method.needs == ("extractor",)) == (t, t)
+    assert ("target" in variables.params["discriminator"], "extractor" in method.needs) == (t, t)
 
 
 def test_t_acts_on_the_target_alone_and_b_on_the_background_alone(full):
     trainer, state, step = full
 
     def terms(fake):
-        played = trainer.method.play(state.variables, step, fake)
+        forward = trainer.method.players.forward(state.variables, step, fake)
         return {
             name: value
             for part in trainer.method.parts
-            for name, value in part.generator_terms(played).terms.items()
+            for name, value in part.generator_terms(forward).terms.items()
         }
 
     gradients = jax.jit(jax.jacrev(terms))(step.batch.images[::-1] / 2)
@@ -90,7 +90,9 @@ def test_a_step_moves_the_prior_and_the_injection_and_leaves_the_extractor(full)
 def test_the_extractor_shapes_the_target_discriminator(full):
     trainer, state, step = full
     (target,) = (part for part in trainer.method.parts if part.name == "target")
-    logits = jax.jit(lambda variables: target.logits(trainer.method, variables, step.batch.images, KEY))
+    logits = jax.jit(
+        lambda variables: target.logits(trainer.method.players, variables, step.batch.images, KEY)
+    )
     other = state.variables._replace(frozen=jax.tree.map(np.negative, FROZEN))
     assert np.abs(logits(state.variables) - logits(other)).min() > 1e-4
 
@@ -101,11 +103,11 @@ def test_ada_follows_the_real_logits_up_to_its_cap(full):
 
     @jax.jit
     def updated(stats, logit):
-        played = trainer.method.play(state.variables, step, step.batch.images)
-        played = played._replace(
+        forward = trainer.method.players.forward(state.variables, step, step.batch.images)
+        forward = forward._replace(
             variables=state.variables._replace(stats=stats), real_logits=jnp.full(4, logit)
         )
-        return ada.discriminator_terms(played).stats
+        return ada.discriminator_terms(forward).stats
 
     stats, history = {"ada": state.variables.stats["ada"]}, []
     for logit in [1.0] * 400 + [-1.0] * 400:

@@ -3,10 +3,10 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from sarjax.configs.loading import load_config
+from sarjax.configs.loading import check_config, load_config
 from sarjax.errors import InputError
 from sarjax.methods.contract import Batch, Condition, Step, Task
-from sarjax.methods.cvaegan import kl_divergence, mean_feature_error
+from sarjax.methods.gan.cvaegan import kl_divergence, mean_feature_error
 from sarjax.methods.registry import build_method
 from sarjax.models.hqs import INITIAL
 
@@ -22,6 +22,7 @@ VARIATIONAL = {"kl", "pixels", "features", "mean_features"}
 def game_and_batch(method, scale="smoke", size=32, **overrides):
     overrides = {name.replace("__", "."): value for name, value in overrides.items()}
     config = load_config(f"mstar_10pct:method={method},scale={scale}", {"aids.enabled": False} | overrides)
+    check_config(config)
     images = np.random.default_rng(0).uniform(-1, 1, (4, size, size, 1)).astype(np.float32)
     views = Condition(np.arange(4), np.float32([0, 50, 170, 300]), np.full(4, 17, np.float32))
     return build_method(config, Task(tuple("abcdefghij"), size, 4, 17.0)), Batch(images, np.arange(4), views)
@@ -104,7 +105,7 @@ def test_every_weight_of_encoder_and_decoder_gets_a_gradient(method):
     assert all(np.isfinite(leaf).all() and leaf.any() for leaf in jax.tree.leaves(gradients))
 
 
-def test_phi_changes_acgan_through_its_verdict_and_its_losses_alone():
+def test_phi_changes_acgan_through_its_logit_and_its_losses_alone():
     narrow = {"dcgan__discriminator_widths": (4,)}
     off = {f"phi__{name}_loss": False for name in ("image", "feature", "discriminator")}
     inert, batch = game_and_batch("phigan", phi__alpha=1.0, **off, **narrow)
@@ -129,7 +130,7 @@ def test_dcgan_is_conditional_and_samples_each_chip_alone():
     @jax.jit
     def respond(views):
         chips = game.sample(game.weights(variables), views, KEY)
-        return chips, game.judge(variables, batch.images, KEY).score(views)
+        return chips, game.players.discriminate(variables, batch.images, KEY).logits(views)
 
     for before, after in zip(respond(batch.condition), respond(turned), strict=True):
         assert not np.allclose(before[0], after[0])
@@ -147,7 +148,7 @@ def test_kl_and_mean_features_against_their_definitions():
     ("method", "arguments", "cause"),
     [
         ("acgan", {"size": 48}, "multiple of 32"),
-        ("cae", {"lecam__enabled": True}, "cannot take lecam"),
+        ("cae", {"lecam__enabled": True}, "lecam.enabled does not apply to cae"),
         ("phigan", {"phi__estimator": "sift"}, "hqs or harris"),
         ("phigan", {"phi__recipe": "mine"}, "paper or released"),
         ("phigan", {"phi__alpha": 1.5}, "from 0 to 1"),

@@ -8,10 +8,10 @@ from scipy.special import expit, logit
 from sarjax.configs.baselines import hqs_config
 from sarjax.configs.loading import load_config
 from sarjax.data.simulation import simulate_chips
-from sarjax.methods.acgan import ACGAN
-from sarjax.methods.addon import Verdict
 from sarjax.methods.contract import Task, Variables
-from sarjax.methods.phi import Phi, feature_distance, mixed_probabilities, physical_maps
+from sarjax.methods.gan.acgan import ACGANBackbone
+from sarjax.methods.gan.parts import DiscriminatorOutput
+from sarjax.methods.gan.phi import Phi, feature_distance, mixed_probabilities, physical_maps
 from sarjax.models.hqs import INITIAL
 
 HQS = {"log_mu_t_rho": np.log(np.array(INITIAL, np.float32))}
@@ -21,7 +21,7 @@ CHIPS = 2 * simulate_chips(["tank", "truck"], np.array([30.0, 120.0]), 15.0, siz
 
 def phi(**overrides):
     config = load_config("mstar_10pct:method=phigan,scale=smoke", {"phi.hqs.side": 48} | overrides)
-    return Phi(config, Task(("tank", "truck"), 64, 2, 15.0), ACGAN)
+    return Phi(ACGANBackbone(config, Task(("tank", "truck"), 64, 2, 15.0)))
 
 
 @pytest.mark.parametrize("hqs", [HQS, None], ids=["hqs", "harris"])
@@ -49,16 +49,18 @@ def test_image_loss_is_zero_on_a_copy_and_pulls_on_anything_else(recipe):
     assert np.isfinite(distance(np.full_like(CHIPS, -1))[1]).all()
 
 
-def test_verdict_is_equation_3_of_the_chip_and_its_own_map():
+def test_the_logit_is_equation_3_of_the_chip_and_its_own_map():
     addon = phi()
-    addon.twin.discriminate = lambda variables, maps, key: Verdict(lambda views: maps.sum((1, 2, 3)), (maps,))
+    addon.twin.discriminate = lambda variables, maps, key: DiscriminatorOutput(
+        lambda views: maps.sum((1, 2, 3)), (maps,)
+    )
 
     @jax.jit
-    def judge(images):
-        verdict = addon.revise(VARIABLES, images, Verdict(lambda views: np.float32([1, -2])), None)
-        return verdict.score(None), verdict.extras["physics"][0], addon.maps(VARIABLES, images)
+    def discriminate(images):
+        output = addon.revise(VARIABLES, images, DiscriminatorOutput(lambda views: np.float32([1, -2])), None)
+        return output.logits(None), output.twin_features[0], addon.maps(VARIABLES, images)
 
-    score, shown, maps = jax.device_get(judge(CHIPS))
+    score, shown, maps = jax.device_get(discriminate(CHIPS))
     np.testing.assert_allclose(shown[:, 8:56, 8:56, 0], 2 * maps)
     np.testing.assert_allclose(score, 0.6 * np.array([1, -2]) + 0.4 * 2 * maps.sum((1, 2)), rtol=1e-4)
 

@@ -6,40 +6,43 @@ import numpy as np
 import pytest
 
 from sarjax.configs.loading import load_config
-from sarjax.methods import diffaugment
-from sarjax.methods.addon import Verdict
-from sarjax.methods.contract import Batch, Step, Task, Variables
-from sarjax.methods.diggan import DigGAN
-from sarjax.methods.lecam import LeCam
+from sarjax.methods.contract import Batch, Outcome, Step, Task, Variables
+from sarjax.methods.gan import diffaugment
+from sarjax.methods.gan.diggan import DigGAN
+from sarjax.methods.gan.lecam import LeCam
+from sarjax.methods.gan.losses import merged
+from sarjax.methods.gan.parts import DiscriminatorOutput
 
 CONFIG = load_config(
     "mstar_10pct:method=acgan,scale=smoke", {"lecam.weight": 0.5, "lecam.decay": 0.9, "diggan.weight": 10.0}
 )
-TASK = Task(("a",), 16, 2, 17.0)
+BACKBONE = SimpleNamespace(config=CONFIG, task=Task(("a",), 16, 2, 17.0))
 KEY = jax.random.key(0)
 IMAGES = np.random.default_rng(0).uniform(0.1, 1, (32, 16, 16, 1)).astype(np.float32)
 
 
 def test_lecam_by_hand():
     variables = Variables({}, {"lecam": {"real": 1.0, "fake": -1.0}}, {})
-    played = SimpleNamespace(
+    forward = SimpleNamespace(
         variables=variables, real_logits=np.float32([5, -3]), fake_logits=np.float32([-4, 2])
     )
-    outcome = jax.jit(lambda: LeCam(CONFIG, TASK).discriminator_terms(played))()
+    outcome = jax.jit(lambda: LeCam(BACKBONE).discriminator_terms(forward))()
     assert outcome.terms["lecam"] == pytest.approx(0.5 * (6**2 / 2 + 5**2 / 2))
-    played.real_logits += 10
-    anchors = jax.jit(lambda: LeCam(CONFIG, TASK).discriminator_terms(played))().stats["lecam"]
+    forward.real_logits += 10
+    anchors = jax.jit(lambda: LeCam(BACKBONE).discriminator_terms(forward))().stats["lecam"]
     assert (anchors["real"], anchors["fake"]) == (pytest.approx(2.0), pytest.approx(-1.0))
 
 
 def test_diggan_on_a_critic_whose_gradient_is_the_image():
     real, fake, stored = IMAGES[:2], 3 * IMAGES[2:4], np.float32([[1, 2], [3, 5]])
-    game = SimpleNamespace(
-        judge=lambda variables, x, key: Verdict(lambda views: jnp.sum(x * x, (1, 2, 3)) / 2),
-        forge=lambda variables, step: (fake, {}),
+    players = SimpleNamespace(
+        discriminate=lambda variables, x, key: DiscriminatorOutput(
+            lambda views: jnp.sum(x * x, (1, 2, 3)) / 2
+        ),
+        generate=lambda variables, step: (fake, {}),
         optimizers={"discriminator": None},
     )
-    (phase,) = DigGAN(CONFIG, TASK).phases(game)
+    (phase,) = DigGAN(BACKBONE).phases(players)
     outcome = jax.jit(phase.loss)(Variables({}, {"diggan": stored}, {}), Step(0, Batch(real, 0, 0), 0, KEY))
     norms = (np.linalg.norm(np.reshape([real, fake], (2, 2, -1)), axis=-1) + stored) / 2
     np.testing.assert_allclose(outcome.stats["diggan"], norms, rtol=1e-5)
@@ -75,3 +78,9 @@ def test_cutout_zeroes_a_square_that_may_overhang(augmented):
     np.testing.assert_array_equal(augmented["cutout"][~holes], IMAGES[~holes])
     areas = holes.sum((1, 2, 3))
     assert areas.max() == 64 and 16 <= areas.min() < 64
+
+
+def test_no_term_replaces_another():
+    assert merged([Outcome({"a": 1}), Outcome({"b": 2}, logs={"a": 3})]) == ({"a": 1, "b": 2}, {}, {"a": 3})
+    with pytest.raises(ValueError, match="both define a"):
+        merged([Outcome({"a": 1}), Outcome({"a": 2})])

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -10,16 +11,17 @@ import pytest
 from scipy import ndimage
 
 from sarjax.configs.loading import load_config
+from sarjax.configs.stored import Recipe
 from sarjax.data.simulation import SENSOR, shadow, simulate_chips
 from sarjax.data.vehicles import Vehicle
 from sarjax.errors import InputError
-from sarjax.experiments import bodies
-from sarjax.experiments.model import Model
 from sarjax.methods.contract import Condition, Task
-from sarjax.methods.scatter3d import Scatter3D
-from sarjax.models.scatter3d import initial_body, penalty
+from sarjax.methods.scatter3d.body import initial_body, penalty
+from sarjax.methods.scatter3d.method import Scatter3D
+from sarjax.model import Model
 from sarjax.physics.enl import enl
 from sarjax.physics.scene import Look
+from sarjax.reports.report import write_extras
 from sarjax.training.fitting import fit
 from sarjax.training.loop import Trainer
 from sarjax.training.placement import local_mesh
@@ -46,9 +48,12 @@ def configured(**fields):
 def fitted(chips, config):
     names = tuple(np.unique(chips.classes))
     task = describe_task(chips, names)
-    method = Scatter3D(config, task)
+    recipe = Recipe.asked(config).for_task(task)
+    method = Scatter3D(recipe.config, task)
     weights = method.weights(fit(method, training_set(chips, names), 0, "scatter3d"))
-    return Model(method.steps, {"config": config.to_dict(), "task": dataclasses.asdict(task)}, weights)
+    return Model(
+        Path(), method.steps, {"config": recipe.to_json(Path()), "task": dataclasses.asdict(task)}, weights
+    )
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +64,7 @@ def model():
 @pytest.fixture(scope="module")
 def layers(model):
     """Every layer and the chips, for held-out views at the training depression and then at 45°."""
-    views = model.views(["mast"] * 18, np.tile(HELD_OUT, 2), np.repeat([DEPRESSION, 45], 9))
+    views = Condition(np.zeros(18, int), np.tile(HELD_OUT, 2), np.repeat([DEPRESSION, 45], 9))
 
     @jax.jit
     def draw(weights, key):
@@ -75,7 +80,7 @@ def likeness(a, b):
 
 
 def test_planted_scatterers_are_recovered_and_their_mirror_images_are_not(model):
-    table = bodies.scatterers(model, "mast")
+    table = model.scatterers("mast")
     found, power = np.c_[table["x_m"], table["y_m"], table["z_m"]], 10 ** (table["power_db"] / 10)
     assert np.all(np.diff(table["power_db"]) <= 0)
     near = np.linalg.norm(found[:, None, :2] - PLANTED[:, :2], axis=-1) < 0.4
@@ -110,18 +115,18 @@ def test_the_layers_are_those_behind_the_chips(layers):
 
 
 def test_confidence_falls_in_the_gap_and_at_another_depression(model):
-    seen, unseen = bodies.confidence(model, "mast", [40, 125])
+    seen, unseen = model.confidence("mast", [40, 125])
     assert 1 > seen > unseen + 0.2 > 0.2
-    assert bodies.confidence(model, "mast", [40, 125], 45)[0] == pytest.approx(seen / 2)
+    assert model.confidence("mast", [40, 125], depression_deg=45)[0] == pytest.approx(seen / 2)
 
 
 def test_tables_and_figures_are_written(model, tmp_path):
-    bodies.write_bodies(model, tmp_path, "Simulated.")
+    write_extras(tmp_path, model.method, model.weights, "Simulated.")
     rows = list(csv.DictReader((tmp_path / "scatterers.csv").read_text().splitlines()))
     assert len(rows) == 64 and rows[0]["class"] == "mast"
     assert float(rows[0]["width_m"]) >= 0.6 * SENSOR.cross_range_spacing_m
     assert len((tmp_path / "confidence.csv").read_text().splitlines()) == 361
-    assert {path.name for path in (tmp_path / "figures").iterdir()} == {"bodies.png", "confidence.png"}
+    assert {path.name for path in (tmp_path / "figures").glob("*.png")} == {"bodies.png", "confidence.png"}
 
 
 def test_the_prior_alone_does_not_shrink_a_body():
@@ -169,7 +174,7 @@ def test_a_dim_set_with_a_hot_pixel_is_drawn_like_the_bright_one(model):
     [(128, 0, 80), (128, 26, 80), (128, 50, 128), (64, 0, 40), (64, 20, 56), (75, 20, 57)],
 )
 def test_the_square_of_the_scatterers_grows_to_hold_the_targets(size, reach, side):
-    assert Scatter3D(configured(), Task(("a",), size, 1, 17.0, target_reach=reach)).side == side
+    assert Scatter3D(configured(), Task(("a",), size, 1, 17.0, target_reach=reach)).fit.side == side
 
 
 def test_the_clutter_of_a_small_chip_is_measured_off_its_target():
@@ -205,7 +210,7 @@ def test_a_view_with_no_depression_gets_that_of_its_class():
     np.testing.assert_array_equal(method.confidence(weights, unstated), method.confidence(weights, seen))
 
 
-@pytest.mark.parametrize("depression", [0.0, -17.0, 90.0])
+@pytest.mark.parametrize("depression", [0.0, 90.0])
 def test_an_impossible_depression_is_refused_in_a_new_fit_but_not_in_a_stored_one(depression):
     chips = dataclasses.replace(looks([0.0, 90, 180]), depressions_deg=np.array([17, 17, depression]))
     with pytest.raises(InputError, match=f"depression of {depression:g}°"):
@@ -220,10 +225,3 @@ def test_an_impossible_depression_is_refused_in_a_new_fit_but_not_in_a_stored_on
 def test_impossible_settings_are_refused(field, value):
     with pytest.raises(InputError, match=f"scatter3d.{field}"):
         Scatter3D(configured(**{field: value}), describe_task(looks([0.0]), ("mast",)))
-
-
-def test_the_budget_grows_with_the_classes_unless_it_is_given():
-    config, task = configured(), describe_task(looks([0.0]), ("a", "b", "c"))
-    assert Scatter3D(config, task).steps == 3 * 4000 / 8
-    config.train.kimg = 1.0
-    assert Scatter3D(config, task).steps == 1000 / 8

@@ -9,7 +9,7 @@ from sarjax.models.bayesian import gaussian_divergence
 from sarjax.models.classifier import Classifier, central_view
 from sarjax.models.estimator import PaperEstimator
 from sarjax.models.extractor import ASCExtractor, encoder_kernels, target_patch
-from sarjax.models.pooling import max_pool
+from sarjax.models.ops.pooling import max_pool
 from sarjax.models.resnet import ResNet18
 
 

@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from sarjax.models import clutter
+from sarjax.methods.scatter3d import clutter
 from sarjax.physics import aspect, speckle
 from sarjax.physics.tone import Tone
 

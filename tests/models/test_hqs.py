@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from sarjax.experiments.bench_hqs import MU, bench_hqs, densify, forward_and_backward
+from benchmarks.hqs import MU, bench_hqs, densify, forward_and_backward
 from sarjax.models.hqs import INITIAL, UnrolledHQS
 from sarjax.physics.point_scatterers import PointScatterers
 from sarjax.physics.sensor import Sensor

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from sarjax.models import convolution, resampling, winograd
+from sarjax.models.ops import convolution, resampling
 
 TAPS = np.outer([1, 3, 3, 1], [1, 3, 3, 1]).astype(np.float32) / 64
 
@@ -68,15 +68,3 @@ def test_fast_form_equals_the_plain_one(name, cpu_form, channels, monkeypatch):
     fast, plain = (derivatives(form, x.astype("f"), kernel.astype("f")) for form in FORMS[name])
     for got, wanted in zip(fast, plain, strict=True):
         np.testing.assert_allclose(got, wanted, atol=2e-5 * np.abs(wanted).max())
-
-
-def test_a_wide_layer_equals_the_plain_one():
-    rng = np.random.default_rng(0)
-    x, kernel = (
-        rng.normal(size=(2, 32, 36, 128)).astype("f"),
-        rng.normal(size=(3, 3, 128, 130)).astype("f") / 34,
-    )
-    assert winograd.suits(x, kernel, 1)
-    fast, plain = (derivatives(form, x, kernel) for form in FORMS["conv"])
-    for got, wanted in zip(fast, plain, strict=True):
-        np.testing.assert_allclose(got, wanted, atol=1e-4 * np.abs(wanted).max())

@@ -1,8 +1,8 @@
 import jax
 import numpy as np
 
-from sarjax.models.convolution import LAYOUT
-from sarjax.models.strided import Linear, Weighting, doubling_conv, halving_conv
+from sarjax.models.ops.convolution import LAYOUT
+from sarjax.models.strided import Linear, Weighting, strided_conv, transposed_conv
 
 RNG = np.random.default_rng(0)
 KERNEL = RNG.normal(size=(4, 4, 3, 5)).astype(np.float32)
@@ -14,7 +14,7 @@ def plain(x, kernel=KERNEL):
 
 
 def test_halving_is_the_strided_convolution():
-    np.testing.assert_allclose(jax.jit(halving_conv)(FINE, KERNEL), plain(FINE), atol=1e-4)
+    np.testing.assert_allclose(jax.jit(strided_conv)(FINE, KERNEL), plain(FINE), atol=1e-4)
 
 
 def test_a_gradient_penalty_has_the_same_gradients_through_both():
@@ -24,14 +24,14 @@ def test_a_gradient_penalty_has_the_same_gradients_through_both():
 
         return jax.jit(jax.grad(penalty, (0, 1)))(FINE, KERNEL)
 
-    for ours, expected in zip(gradients(halving_conv), gradients(plain), strict=True):
+    for ours, expected in zip(gradients(strided_conv), gradients(plain), strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-3)
 
 
 def test_doubling_is_its_transpose():
     coarse = RNG.normal(size=(2, 4, 3, 5)).astype(np.float32)
     (expected,) = jax.linear_transpose(plain, FINE)(coarse)
-    np.testing.assert_allclose(jax.jit(doubling_conv)(coarse, KERNEL.swapaxes(2, 3)), expected, atol=1e-4)
+    np.testing.assert_allclose(jax.jit(transposed_conv)(coarse, KERNEL.swapaxes(2, 3)), expected, atol=1e-4)
 
 
 def test_spectral_normalisation_converges_to_the_largest_singular_value():

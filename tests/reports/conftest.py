@@ -6,6 +6,7 @@ from ml_collections import ConfigDict
 
 from sarjax.data.chips import Chips, Split
 from sarjax.evaluation.catalogue import METRICS
+from sarjax.reports.provenance import describe_data
 
 
 def draw(classes, azimuths_deg, depressions_deg=None, seed=0, size=32):
@@ -43,6 +44,7 @@ def _metrics(split, value=0.5):
         "chips": {"azimuth_deg": real.azimuths_deg.tolist(), "target_ssim": [value] * len(real)},
     }
     return row | {
+        "data": describe_data(split),
         "references": {"nearest_training": row},
         "missing_references": {"second_look": "there is one look only"},
         "missing_validations": {},

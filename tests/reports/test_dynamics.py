@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 from PIL import Image
 
-from sarjax.configs.loading import load_config
+from sarjax import model
+from sarjax.configs.baselines import hqs_config
 from sarjax.data.simulation import simulate_chips
-from sarjax.experiments import dynamics as experiment
 from sarjax.models.hqs import INITIAL
 from sarjax.reports import dynamics
 from sarjax.training.events import EventWriter
@@ -29,25 +29,22 @@ def test_outputs_skip_the_warm_start_and_take_a_resumed_steps_last_value(tmp_pat
 
 def test_both_figures_are_written_from_checkpoints_spread_over_the_run(tmp_path, monkeypatch):
     chips, loaded = simulate_chips(["tank"], np.array([40.0]), 15.0, size=32), []
-    config = load_config("mstar_5pct:method=phigan,scale=smoke")
 
-    def load(workdir, step=None):
+    def load(workdir, step):
         loaded.append(step)
-        method = SimpleNamespace(batch_size=4)
-        return SimpleNamespace(step=step, config=config, method=method, render=lambda *view: chips.images)
+        return SimpleNamespace(kimg=step / 250, render=lambda *view: chips.images)
 
-    monkeypatch.setattr(experiment, "load", load)
-    monkeypatch.setattr(
-        experiment, "pretrained_hqs", lambda *_: {"log_mu_t_rho": np.log(np.float32(INITIAL))}
-    )
+    monkeypatch.setattr(model, "load", load)
+    monkeypatch.setattr(dynamics, "pretrained_hqs", lambda *_: {"log_mu_t_rho": np.log(np.float32(INITIAL))})
     for step in range(10, 120, 10):
         (tmp_path / "a" / "checkpoints" / str(step)).mkdir(parents=True)
     (tmp_path / "b" / "checkpoints" / "5").mkdir(parents=True)
     log(tmp_path / "a", [(10, 1.0), (20, 2.0)])
     assert dynamics.read_outputs(tmp_path / "b") is None
 
-    experiment.write_dynamics({"a": tmp_path / "a", "b": tmp_path / "b"}, chips, tmp_path)
-    assert loaded[1:] == [10, 30, 50, 70, 90, 110, 5]
-    for name, title in (("progress", dynamics.PROGRESS_TITLE), ("discriminator", dynamics.OUTPUTS_TITLE)):
+    runs = {name: (tmp_path / name, model.history(tmp_path / name)) for name in "ab"}
+    dynamics.write_dynamics(runs, chips, hqs_config("smoke"), tmp_path, "")
+    assert loaded == [10, 30, 50, 70, 90, 110, 5]
+    for name, title in (("progress", "Training progress"), ("discriminator", "Discriminator output")):
         with Image.open(tmp_path / f"{name}.png") as image:
             assert image.info["Title"] == title

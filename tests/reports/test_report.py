@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from sarjax import canvas
 from sarjax.evaluation.xfake import Explanation
-from sarjax.reports import canvas, figures, report
+from sarjax.reports import figures, report
 from sarjax.reports.provenance import AIDS, SIMULATED
 from sarjax.reports.views import sample_views
 
@@ -50,7 +51,7 @@ def page(stand_in, tmp_path_factory):
 
 def test_the_page_holds_every_figure_and_needs_no_other_file(page):
     text = page.read_text("utf-8")
-    assert {path.stem for path in (page.parent / "figures").iterdir()} == FIGURES | {"turn", "other"}
+    assert {path.stem for path in (page.parent / "figures").glob("[!.]*")} == FIGURES | {"turn", "other"}
     assert re.findall(r'(?:src|href)="(.{10})', text) == ["data:image"] * (len(FIGURES) + 2)
     assert "<h2>A &lt;b&gt;guest&lt;/b&gt;</h2>" in text
     with Image.open(page.parent / "figures/turn.gif") as animation:
@@ -97,14 +98,13 @@ def test_the_slider_works_in_a_browser(page, tmp_path):
 
 @pytest.mark.parametrize(("classes", "held_out", "size"), [(1, (1, 0), 45), (50, (90, 145), 16)])
 def test_other_data_sets(stand_in, tmp_path, monkeypatch, classes, held_out, size):
-    notes = {}
+    notes, save_figure = {}, canvas.save_figure
 
     def save(figure, path, title, caption, note):
         notes[path.stem] = note
-        canvas.save_figure(figure, path, title, caption, note)
+        save_figure(figure, path, title, caption, note)
 
-    monkeypatch.setattr(report, "save_figure", save)
-    monkeypatch.setattr(figures, "save_figure", save)
+    monkeypatch.setattr(canvas, "save_figure", save)
     split = stand_in.split([f"class {number}" for number in range(classes)], held_out, size)
     render = functools.partial(stand_in.render, size=size)
     text = report.write_report(tmp_path, stand_in.config, split, stand_in.metrics(split), render).read_text(
@@ -128,18 +128,18 @@ def test_a_blank_generator_is_blue_all_over(stand_in):
 
 def test_recognition_and_counterfactuals_are_shown_when_they_were_asked_for(stand_in, tmp_path, monkeypatch):
     def explain(chips, split, config):
-        verdicts = dict.fromkeys(("probability", "uncertainty"), np.ones(len(chips)))
-        return Explanation(chips.images, chips.images, 0 * chips.images, verdicts, verdicts)
+        assessed = dict.fromkeys(("probability", "uncertainty"), np.ones(len(chips)))
+        return Explanation(chips.images, chips.images, 0 * chips.images, assessed, assessed)
 
     monkeypatch.setattr(report, "explain", explain)
-    monkeypatch.setattr(figures, "write_sample_figures", lambda *_: None)
+    monkeypatch.setattr(figures, "plates", lambda *_: ())
     split = stand_in.split(["a"])
     row = {"accuracy": 0.75, "std": 0.02, "by_seed": [0.7, 0.8]}
     row["by_gap"] = [{"gap_deg": [0, 2.5], "n": 9, "accuracy": 0.875}]
-    verdicts = dict.fromkeys(("accuracy", "angle_error_deg", "uncertainty", "aleatoric", "epistemic"), 0.125)
+    assessed = dict.fromkeys(("accuracy", "angle_error_deg", "uncertainty", "aleatoric", "epistemic"), 0.125)
     metrics = stand_in.metrics(split) | {
         "recognition": {"description": "A classifier.", "rows": {"real": row, "both": row}},
-        "xfake": {"description": "An evaluator.", "rows": {"generated": verdicts}},
+        "xfake": {"description": "An evaluator.", "rows": {"generated": assessed}},
     }
     text = report.write_report(tmp_path, stand_in.config, split, metrics, stand_in.render).read_text("utf-8")
     for words in ("75.0%<small>± 2.0%", "0° to 2.5° away (9 chips)", "87.5%", "12.5%", "counterfactuals.png"):

@@ -4,6 +4,7 @@ Each is `sarjax train --config=custom:method=M,scale=smoke --config.data.size=32
 at its last checkpoint, with the chip that it then made for "tank" at 95°.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -15,11 +16,11 @@ import sarjax
 from sarjax.auxiliary.frozen import frozen_networks
 from sarjax.cli import main
 from sarjax.data.loading import load_split
-from sarjax.experiments.workdir import read_config
 from sarjax.training import checkpoints
 from sarjax.training.loop import Trainer
 from sarjax.training.placement import local_mesh
 from sarjax.training.task import training_set
+from sarjax.training.workdir import read_recipe
 
 STORED = sorted(Path(__file__).with_name("stored").iterdir())
 
@@ -35,7 +36,7 @@ def test_a_stored_run_generates_the_same_chip_and_restores_whole(run):
 
     train = load_split(model.config.data).train
     trainer = Trainer(model.method, training_set(train, model.classes), 0, local_mesh())
-    abstract = trainer.abstract_state(frozen_networks(model.method.needs, train, model.config))
+    abstract = trainer.abstract_state(frozen_networks(model.method.needs, train))
     state = checkpoints.Checkpoints(run).state(model.step, abstract)
     np.testing.assert_equal(*jax.device_get((model.method.weights(state.variables), model.weights)))
 
@@ -50,7 +51,20 @@ def test_a_field_that_a_stored_run_predates_is_never_changed_unasked(tmp_path, c
     command.append("--config.scatter3d.dominance=4")
     assert main([*command, "--config.scatter3d.steadiness=0"]) == 2
     assert main(command) == 0
-    assert read_config(run).scatter3d.steadiness == 0.95
+    assert read_recipe(run).config.scatter3d.steadiness == 0.95
+
+
+@pytest.mark.parametrize("run", STORED, ids=lambda run: run.name)
+def test_a_stored_run_is_scored_again_and_resumed(run, tmp_path):
+    copy, model = shutil.copytree(run, tmp_path / "run"), sarjax.load(run)
+    assert main(["evaluate", str(copy)]) == 0
+    assert json.loads((copy / "metrics.json").read_bytes())["run"]["finished"]
+    chosen = {field: model.config[field] for field in model.recipe.chosen} | {"train.kimg": 2 * model.kimg}
+    command = ["train", f"--config=custom:method={model.config.method},scale=smoke", f"--workdir={copy}"]
+    assert main([*command, "--no-evaluate", *(f"--config.{f}={value}" for f, value in chosen.items())]) == 0
+    resumed = sarjax.load(copy)
+    assert (resumed.step, resumed.task) == (2 * model.step, model.task)
+    assert resumed.recipe.shaping == model.recipe.shaping | {"train.kimg": resumed.kimg}
 
 
 def test_a_newer_format_is_refused(monkeypatch):

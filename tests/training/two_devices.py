@@ -9,8 +9,8 @@ import numpy as np
 from jax.sharding import Mesh
 
 from sarjax.auxiliary.frozen import frozen_networks
+from sarjax.bench import bench_chips
 from sarjax.configs.loading import load_config
-from sarjax.experiments.bench_step import bench_chips
 from sarjax.methods.registry import build_method
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.loop import Trainer
@@ -20,7 +20,7 @@ from sarjax.training.task import describe_task, training_set
 config = load_config("holdout:scale=smoke", {"aids.warm_start_kimg": 0, "data.size": 32})
 chips, names = bench_chips(8, 2, 32), ("class0", "class1")
 method = build_method(config, describe_task(chips, names))
-frozen = frozen_networks(method.needs, chips, config)
+frozen = frozen_networks(method.needs, chips)
 one, two = (
     Trainer(method, training_set(chips, names), 0, Mesh(np.array(jax.devices()[:count]), ("data",)))
     for count in (1, 2)

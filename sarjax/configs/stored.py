@@ -1,0 +1,137 @@
+"""A run's config as it is stored: what makes it the same run, and the migration of older formats."""
+
+import copy
+import dataclasses
+import functools
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from ml_collections import ConfigDict
+
+from sarjax.configs.loading import flatten, protocol_config, sections
+from sarjax.methods.contract import Task
+from sarjax.methods.registry import METHODS
+from sarjax.options import Changes
+from sarjax.physics.sensor import Sensor
+
+_IDENTITY = frozenset({"method", "scale", "seed", "data.protocol"})
+
+# The fields that format 1 lacks, with the values that its runs stand for.
+_ADDED = {
+    "data.follow_layout": False,
+    "data.units": "amplitude",
+    "data.centre": False,
+    "scatter3d.dominance": 4.0,
+}
+# Format 1 does not say which fields its user chose, so it is told by the defaults: (then, now).
+_CHANGED_DEFAULTS = {
+    "data.follow_layout": (False, True),
+    "data.units": ("amplitude", "auto"),
+    "data.size": (128, None),
+    "scatter3d.steadiness": (0.95, 0.0),
+    "scatter3d.keep_ground": (True, False),
+}
+_OWN_BUDGET = "train.kimg", None  # how format 1 left the budget to the method
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Recipe:
+    """A config, and which of its fields the user chose. The others are the defaults of its own day."""
+
+    config: ConfigDict
+    chosen: frozenset[str]
+    fitted: frozenset[str] = frozenset()  # the fields whose defaults came from the chips
+
+    @classmethod
+    def asked(cls, config: ConfigDict, given: Collection[str] = ()) -> Self:
+        """`given` are fields that the user set, even if to their defaults."""
+        defaults = flatten(_defaults(config))
+        changed = {field for field, value in flatten(config).items() if value != defaults.get(field)}
+        return cls(copy.deepcopy(config), frozenset({*changed, *given}))
+
+    @classmethod
+    def stored(cls, fields: Mapping[str, Any], folder: Path) -> Self:
+        """The inverse of `to_json`, for any format. A field that is younger than the run gets its default."""
+        values = {field: _tuples(value) for field, value in flatten(fields).items()}
+        chosen = values.pop("chosen", None)
+        values = _ADDED | values if chosen is None else values
+        config = _defaults(ConfigDict(fields))
+        defaults = flatten(config)
+        values = {
+            field: value
+            for field, value in values.items()
+            if field in defaults and (field, value) != _OWN_BUDGET
+        }
+        config.update_from_flattened_dict(values)
+        config.data.path = config.data.path and str(folder.resolve() / config.data.path)
+        if chosen is None:
+            former = {f: then for f, (then, now) in _CHANGED_DEFAULTS.items() if defaults[f] == now}
+            chosen = [field for field, value in values.items() if value != former.get(field, defaults[field])]
+        return cls(config, frozenset(chosen), frozenset(fields.get("fitted", ())))
+
+    def to_json(self, folder: Path) -> dict[str, Any]:
+        """Chips that lie inside the run's folder are found from there, so that it can be moved."""
+        fields = self.config.to_dict()
+        if (path := Path(self.config.data.path)).is_relative_to(folder.resolve()):
+            fields["data"]["path"] = str(path.relative_to(folder.resolve()))
+        return fields | {"chosen": sorted(self.chosen), "fitted": sorted(self.fitted)}
+
+    @functools.cached_property
+    def shaping(self) -> Changes:
+        """The fields that shape the weights. Tuning one method must not void the results of another."""
+        paths = {
+            path for kind in sections(self.config.method).values() for path in kind.of(self.config).shaping()
+        }
+        return {
+            field: value
+            for field, value in flatten(self.config).items()
+            if field in _IDENTITY or field in paths or ".".join(field.split(".")[:2]) in paths
+        }
+
+    def differences(self, other: "Recipe") -> dict[str, tuple[Any, Any]]:
+        """What makes the two different runs. A field that both left at its default does not."""
+        ours, theirs = self.shaping, other.shaping
+        fields = sorted(self.chosen | other.chosen | _IDENTITY)
+        return {f: (ours[f], theirs[f]) for f in fields if f in ours and f in theirs and ours[f] != theirs[f]}
+
+    def is_same_run(self, other: "Recipe", *but_for: str) -> bool:
+        """With the same defaults too. Those of the data are left to the chips' fingerprint."""
+        if self.differences(other).keys() - but_for:
+            return False
+        fields = self.shaping.keys() & other.shaping.keys() - self.fitted - other.fitted - set(but_for)
+        return all(
+            self.shaping[field] == other.shaping[field] for field in fields if not field.startswith("data.")
+        )
+
+    def for_task(self, task: Task, among: Collection[str] | None = None) -> "Recipe":
+        """With the method's defaults for these chips: in the fields not chosen, or else `among` these."""
+        config, fitted = (
+            copy.deepcopy(self.config),
+            METHODS[self.config.method].fitted_defaults(self.config, task),
+        )
+        free = set(fitted) - self.chosen if among is None else set(fitted) & set(among)
+        config.update_from_flattened_dict({field: fitted[field] for field in free})
+        return Recipe(config, self.chosen, self.fitted | free)
+
+    def carrying_on(self, stored: "Recipe") -> "Recipe":
+        """With the stored run's values wherever neither chose one."""
+        chosen, config = self.chosen | stored.chosen, copy.deepcopy(self.config)
+        config.update_from_flattened_dict({f: v for f, v in stored.shaping.items() if f not in chosen})
+        return Recipe(config, chosen, stored.fitted - chosen)
+
+
+def stored_run(about: Mapping[str, Any], folder: Path) -> tuple[Recipe, Task]:
+    """From a checkpoint of any format."""
+    recipe, facts, train = Recipe.stored(about["config"], folder), about["task"], about["config"]["train"]
+    facts = {"planned_kimg": train.get("first_kimg") or 0.0} | facts
+    task = Task(**facts | {"sensor": facts["sensor"] and Sensor(**facts["sensor"])})
+    return recipe.for_task(task, ["train.kimg"] * (train["kimg"] is None)), task
+
+
+def _defaults(config: ConfigDict) -> ConfigDict:
+    return protocol_config(config.data.protocol, f"method={config.method},scale={config.scale}")
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value

@@ -1,1 +1,0 @@
-"""Whole jobs: a run, generation, the table sweep and benchmarks."""

@@ -1,0 +1,113 @@
+"""`sarjax.fit` and `sarjax.evaluate`: the short ways from chips to a model, and from chips to scores."""
+
+import dataclasses
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from sarjax.configs.loading import check_config, flatten, load_config
+from sarjax.data.chips import Chips
+from sarjax.data.framing import centre_square
+from sarjax.data.options import DataOptions
+from sarjax.data.preparation import our_azimuths, prepare, upright
+from sarjax.data.reading import read_chips, select
+from sarjax.data.writing import write_chips
+from sarjax.errors import InputError
+from sarjax.evaluation.sets import score_chips
+from sarjax.methods.registry import QUICK_METHOD
+from sarjax.model import Model, load
+from sarjax.options import Changes, as_path
+from sarjax.run import run
+from sarjax.training.checkpoints import Checkpoints
+from sarjax.training.placement import use_compilation_cache
+from sarjax.training.workdir import CHIPS_FOLDER, check_ownership
+
+Source = Chips | str | os.PathLike
+
+
+def fit(
+    chips: Source,
+    method: str = QUICK_METHOD,
+    scale: str = "cpu",
+    workdir: str | os.PathLike | None = None,
+    config: Changes | None = None,
+) -> Model:
+    """Trains a generator on labelled chips, and scores nothing.
+
+    Args:
+        chips: `Chips`, or the path of anything that `read_chips` reads.
+        method: any name that `--config=NAME:method=` takes.
+        scale: "smoke", "cpu", "gpu" or "paper".
+        workdir: a folder for the checkpoints and a report, where the same call again carries on.
+            With None, the model lasts as long as the object does, unless it is saved.
+        config: other fields of the config, such as {"train.kimg": 10}.
+    """
+    settings = load_config(f"custom:method={method},scale={scale}", config)
+    check_config(settings)
+    scratch = tempfile.TemporaryDirectory(prefix="sarjax-") if workdir is None else None
+    folder = as_path(scratch.name if scratch else workdir, "workdir")
+    check_ownership(folder)
+    source = _kept(chips, folder, settings) if isinstance(chips, Chips) else as_path(chips, "chips")
+    settings.data.path = str(source)
+    run(settings, folder, score=False, report=not scratch, given=flatten(config or {}))
+    model = load(folder)
+    model.scratch = scratch
+    return model
+
+
+def _kept(chips: Chips, workdir: Path, config: ConfigDict) -> Path:
+    """Writes arrays into the work folder, upright, so that the run is like any other."""
+    if not len(chips) or "" in chips.classes or np.isnan(chips.azimuths_deg).any():
+        raise InputError(f"fit needs a class and an azimuth for every chip, and was given {chips}")
+    options, folder = DataOptions.of(config), workdir / CHIPS_FOLDER
+    side = min(chips.images.shape[1:])
+    images = np.stack([centre_square(upright(image, options), side) for image in chips.images])
+    chips = dataclasses.replace(chips, images=images, azimuths_deg=our_azimuths(chips.azimuths_deg, options))
+    if not (folder.exists() and Checkpoints(workdir).steps()):
+        write_chips(folder, chips, "npy", overwrite=True)
+    elif read_chips(folder, side).fingerprint() != chips.fingerprint():
+        raise InputError(f"{workdir} was trained on other chips than these: choose another workdir")
+    return folder
+
+
+def evaluate(
+    generated: Source,
+    real: Source,
+    reference: Source | None = None,
+    training: Source | None = None,
+    config: Changes | None = None,
+) -> dict[str, Any]:
+    """Scores anybody's chips against real ones, and returns what metrics.json holds.
+
+    Args:
+        generated: `Chips` or a path, labelled with the class and azimuth that each should show.
+        real: what they are compared with. Rows that are marked train serve as `training`.
+        reference: other real chips, for the judges to learn from.
+        training: the generator's training chips, for the copy check and its reference rows.
+        config: fields of the config, such as {"evaluation.inception": False}.
+    """
+    settings = load_config("custom", config)
+    check_config(settings)
+    options = DataOptions.of(settings)
+
+    def chips(source: Source, name: str) -> Chips:
+        if isinstance(source, Chips):
+            return source
+        path = as_path(source, name)
+        listed = (
+            options.azimuth_list if path.is_dir() and name != "generated" else ""
+        )  # manifests have their own
+        return prepare(select(path, dataclasses.replace(options, azimuth_list=listed)), options)
+
+    sets = {"generated": chips(generated, "generated"), "real": chips(real, "real")}
+    sets |= {
+        name: chips(x, name)
+        for name, x in (("reference", reference), ("training", training))
+        if x is not None
+    }
+    use_compilation_cache()
+    return score_chips(settings, **sets)

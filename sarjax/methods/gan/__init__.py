@@ -1,0 +1,1 @@
+"""The adversarial methods: one game, its backbones, and its regularisers."""

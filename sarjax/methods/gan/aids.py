@@ -1,0 +1,96 @@
+"""The short-budget aids, the same for every adversarial method. Neither paper has them.
+
+On a short budget the published objective often misses class and angle. So the generator first learns alone
+to redraw the training chip of each view, keeps that loss afterwards, and the discriminator
+is shown real chips under the wrong view as further negatives.
+"""
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
+
+from sarjax.methods.contract import Condition, Images, Optimizer, Outcome, Phase, Step, Task, Variables
+from sarjax.methods.gan.losses import called_fake
+from sarjax.methods.gan.parts import Addon, Backbone, Forward, Players
+from sarjax.models.ops.convolution import average_pool
+from sarjax.options import Options, Weight
+from sarjax.physics.regions import centre_crop
+
+# A view turned by less than this is too like the true one to call wrong.
+LEAST_TURN_DEG = 15.0
+
+
+class AidsOptions(Options):
+    section = "aids"
+    scales = {
+        "gpu": {"warm_start_kimg": 80.0, "warm_start_rate": 0.01},
+        "cpu": {"warm_start_kimg": 30.0},
+        "smoke": {"warm_start_kimg": 0.048},
+    }
+
+    enabled: bool = False
+    warm_start_kimg: Weight = 0.0  # in which the generator trains alone; at most half the budget
+    warm_start_rate: Weight = 0.02  # Adam's, at the top of its schedule
+    centre_weight: Weight = 2.0  # in the paired error, of the central half; the whole chip's is 1
+    vehicle_weight: Weight = 16.0  # and of the bright pixels
+    paired_weight: Weight = 20.0  # of that error in the adversarial stage
+    mismatched_share: Weight = 0.5  # of the discriminator's negatives: real chips under a wrong view
+
+
+def wrong_views(views: Condition, task: Task, key: PRNGKeyArray) -> Condition:
+    """Each view with another class or, as often, another azimuth."""
+    classes, period = len(task.class_names), task.azimuth_period_deg
+    choice, amount = jax.random.uniform(key, (2, len(views.label)))
+    relabel = (choice < 0.5) & (classes > 1)
+    label = (views.label + 1 + (amount * (classes - 1)).astype(int)) % classes
+    turn = LEAST_TURN_DEG + amount * (period - 2 * LEAST_TURN_DEG)
+    return views._replace(
+        label=jnp.where(relabel, label, views.label),
+        azimuth_deg=jnp.where(relabel, views.azimuth_deg, views.azimuth_deg + turn),
+    )
+
+
+def _bright(images: Images) -> Bool[Array, "n h w 1"]:
+    """The 4×4 cells that are more than twice as bright as their chip."""
+    cells = average_pool(images + 1, 4)
+    return (cells > 2 * cells.mean((1, 2), keepdims=True)).repeat(4, 1).repeat(4, 2)
+
+
+class Aids(Addon):
+    name = "aids"
+    sections, switch = (AidsOptions,), "aids.enabled"
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__(backbone)
+        self.options = AidsOptions.of(self.config)
+        asked = 1000 * self.options.warm_start_kimg / self.train.batch_size
+        self.warm_steps = round(min(asked, self.planned_steps / 2))
+        self.negative_share = self.options.mismatched_share if backbone.conditional else 0.0
+
+    def paired_error(self, fake: Images, real: Images) -> Float[Array, ""]:
+        """Squared error in what two looks at one view share. Pixel by pixel it would iron out the speckle."""
+        aids, error = self.options, fake - real
+        scene = jnp.mean(jnp.square(average_pool(error, 8)))
+        centre = jnp.mean(jnp.square(average_pool(centre_crop(error, self.task.image_size // 2), 4)))
+        vehicle = jnp.mean(jnp.square(error) * (_bright(fake) | _bright(real)))
+        return scene + aids.centre_weight * centre + aids.vehicle_weight * vehicle
+
+    def warm_start(self, players: Players) -> Phase:
+        def loss(variables: Variables, step: Step) -> Outcome:
+            fake, stats = players.generate(variables, step)
+            return Outcome({"paired": self.paired_error(fake, step.batch.images)}, stats)
+
+        peak = self.options.warm_start_rate
+        rate = optax.warmup_cosine_decay_schedule(0, peak, self.warm_steps // 20, self.warm_steps, peak / 10)
+        optimizer = Optimizer("warm_start", "generator", optax.flatten(optax.adam(rate, 0.9, 0.99)))
+        return Phase("warm_start", loss, optimizer, lambda step: step < self.warm_steps)
+
+    def generator_terms(self, forward: Forward) -> Outcome:
+        return Outcome({"paired": self.options.paired_weight * self.paired_error(forward.fake, forward.real)})
+
+    def discriminator_terms(self, forward: Forward) -> Outcome:
+        if not forward.players.backbone.conditional:
+            return Outcome({})
+        views = wrong_views(forward.step.batch.condition, self.task, forward.step.key("wrong views"))
+        return Outcome({"mismatched": self.negative_share * called_fake(forward.on_real.logits(views))})

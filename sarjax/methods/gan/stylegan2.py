@@ -1,0 +1,175 @@
+"""Conditional StyleGAN2: style mixing, projection conditioning, and lazy R1 and path-length penalties."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+from ml_collections import ConfigDict
+
+from sarjax.errors import InputError
+from sarjax.methods.contract import (
+    Batch,
+    Condition,
+    Images,
+    Outcome,
+    Phase,
+    Scalars,
+    Step,
+    Task,
+    Tree,
+    Trees,
+    Variables,
+    named_key,
+)
+from sarjax.methods.gan.losses import merged, squared_gradient
+from sarjax.methods.gan.parts import Backbone, DiscriminatorOutput, Initial, Logits, Players
+from sarjax.models.equalised import Mapping
+from sarjax.models.style_discriminator import StyleDiscriminator
+from sarjax.models.style_generator import Synthesis
+from sarjax.options import Count, Options, Positive, Weight, Whole
+
+PATH_LENGTH_DECAY = 0.01
+_QUICK_START = {"initial_noise": 0.1, "projection_layers": 2, "mapping_rate": 0.1, "latent_gain": 0.1}
+
+
+class StyleOptions(Options):
+    section = "stylegan2"
+    scales = {
+        "gpu": _QUICK_START | {"channel_base": 4096, "channel_max": 128, "latent_size": 128},
+        "cpu": _QUICK_START | {"channel_base": 1024, "channel_max": 64, "latent_size": 64},
+        "smoke": _QUICK_START | {"channel_base": 256, "channel_max": 8, "latent_size": 16},
+    }
+
+    channel_base: Count = 16384  # a stage has channel_base / resolution channels,
+    channel_max: Count = 512  # or this many if that is fewer
+    latent_size: Count = 512  # of z and w
+    latent_gain: Weight = 1.0  # of z against the condition, where they enter the mapping network
+    mapping_layers: Whole = 2  # from z to w
+    projection_layers: Whole = 8  # from the condition to the discriminator's projection
+    mapping_rate: Positive = 0.01  # on the learning rate of both
+    initial_noise: Weight = 0.0  # the noise strengths before training
+    mixing: Weight = 0.9  # the chance that a batch mixes two latents
+    r1_scale: Weight = 0.0002  # R1's γ is this × resolution² / batch
+    r1_every: Count = 16  # steps
+    path_length_weight: Weight = 2.0  # of the path-length penalty
+    path_length_every: Count = 4  # steps
+
+
+def stage_widths(options: StyleOptions, size: int) -> tuple[int, ...]:
+    """Channels at 4×4, 8×8, ... up to `size`."""
+    if size < 16 or size & (size - 1):
+        raise InputError(f"StyleGAN2 cannot take {size}-pixel images: set data.size to 32, 64, 128, 256, ...")
+    sizes = (4 << stage for stage in range(size.bit_length() - 2))
+    return tuple(max(1, min(options.channel_base // side, options.channel_max)) for side in sizes)
+
+
+def r1_penalty(config: ConfigDict, critic: Callable[[Images], Logits], real: Images) -> Float[Array, ""]:
+    """γ/2 |∂D/∂x|² on real images, with γ in proportion to their area, times the steps that it stands for."""
+    options = StyleOptions.of(config)
+    gamma = options.r1_scale * real.shape[1] ** 2 / config.train.batch_size
+    return options.r1_every * gamma / 2 * jnp.mean(squared_gradient(critic, real))
+
+
+class StyleBackbone(Backbone):
+    sections: ClassVar[tuple[type[Options], ...]] = (StyleOptions,)
+
+    def __init__(self, config: ConfigDict, task: Task, name: str = "backbone") -> None:
+        super().__init__(config, task, name)
+        self.options = options = StyleOptions.of(config)
+        widths = stage_widths(options, task.image_size)
+        self.mapping = Mapping(
+            options.latent_size, options.mapping_layers, options.mapping_rate, options.latent_gain
+        )
+        self.synthesis = Synthesis(widths, options.initial_noise, dtype=self.dtype)
+        self.trunk = StyleDiscriminator(widths, widths[0], self.dtype)
+        self.projection = Mapping(widths[0], options.projection_layers, options.mapping_rate)
+
+    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+        keys, code = jax.random.split(key, 4), self.encode(batch.condition)
+        z = jnp.zeros((len(code), self.options.latent_size))
+        ws = jnp.zeros((len(code), self.synthesis.num_styles, self.options.latent_size))
+        generator = {
+            "mapping": self.mapping.init(keys[0], code, z),
+            "synthesis": self.synthesis.init(keys[1], ws, batch.condition.azimuth_deg, key),
+        }
+        discriminator = {
+            "trunk": self.trunk.init(keys[2], batch.images),
+            "projection": self.projection.init(keys[3], code),
+        }
+        return Initial(generator, discriminator, {"path_length": jnp.zeros(())})
+
+    def styles(self, params: Tree, condition: Condition, key: PRNGKeyArray, mix: bool) -> Array:
+        """A w for each layer. Mixing switches to a second latent from a random layer on."""
+        code, count = self.encode(condition), self.synthesis.num_styles
+        zs = jax.random.normal(named_key(key, "z"), (1 + mix, len(code), self.options.latent_size))
+        mapped: Callable = functools.partial(self.mapping.apply, params["mapping"], code)
+        ws = jax.vmap(mapped)(zs)[:, :, None]
+        chance, place = jax.random.uniform(named_key(key, "mixing"), (2,))
+        cutoff = jnp.where(chance < self.options.mixing, 1 + jnp.floor(place * (count - 1)), count)
+        return jnp.where(jnp.arange(count)[:, None] < cutoff, ws[0], ws[-1])
+
+    def draw(self, params: Tree, ws: Array, condition: Condition, key: PRNGKeyArray) -> Tree:
+        return self.synthesis.apply(params["synthesis"], ws, condition.azimuth_deg, named_key(key, "noise"))
+
+    def generate(
+        self, params: Tree, stats: Tree, condition: Condition, key: PRNGKeyArray, training: bool
+    ) -> tuple[Images, Tree]:
+        return self.draw(params, self.styles(params, condition, key, training), condition, key)[0], stats
+
+    def layers(self, params: Tree, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+        _, structure = self.draw(params, self.styles(params, condition, key, False), condition, key)
+        return {} if structure is None else {"structure": structure[..., 0]}
+
+    def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> DiscriminatorOutput:
+        params = variables.params["discriminator"][self.name]
+        embedding, features = self.trunk.bind(params["trunk"])(images)
+
+        def logits(condition: Condition) -> Logits:
+            direction = self.projection.bind(params["projection"])(self.encode(condition))
+            return jnp.sum(embedding * direction, -1) / math.sqrt(embedding.shape[-1])
+
+        return DiscriminatorOutput(logits, features)
+
+    def optimizer(self, group: str) -> optax.GradientTransformation:
+        """Adam, slowed to make up for the extra step that the lazy penalty takes."""
+        every = self.options.path_length_every if group == "generator" else self.options.r1_every
+        share, train = every / (every + 1), self.train
+        return optax.adam(share * train.learning_rate, *(beta**share for beta in train.betas))
+
+    def gradient_penalties(self, players: Players, variables: Variables, step: Step) -> Scalars:
+        def critic(images: Images) -> Logits:
+            return players.discriminate(variables, images, step.key("r1")).logits(step.batch.condition)
+
+        return {"penalty": r1_penalty(self.config, critic, step.batch.images)}
+
+    def path_length(self, variables: Variables, step: Step) -> Outcome:
+        """Keeps |Jᵀy| alike over w and random images y, on half the batch."""
+        params, key = variables.params["generator"], step.key("path length")
+        views = jax.tree.map(lambda column: column[::2], step.batch.condition)
+        ws = self.styles(params, views, key, True)
+        images, pull_back = jax.vjp(lambda ws: self.draw(params, ws, views, key)[0], ws)
+        (gradient,) = pull_back(jax.random.normal(step.key("probe"), images.shape) / images.shape[1])
+        lengths = jnp.sqrt(jnp.square(gradient).sum(2).mean(1))
+        mean = optax.incremental_update(lengths.mean(), variables.stats["path_length"], PATH_LENGTH_DECAY)
+        weight = self.options.path_length_weight * self.options.path_length_every
+        return Outcome({"penalty": weight * jnp.mean(jnp.square(lengths - mean))}, {"path_length": mean})
+
+    def phases(self, players: Players) -> Sequence[Phase]:
+        def r1(variables: Variables, step: Step) -> Outcome:
+            return merged(
+                [Outcome(part.gradient_penalties(players, variables, step)) for part in players.parts]
+            )
+
+        def every(interval: int) -> Callable[[int], bool]:
+            return lambda step: step % interval == 0
+
+        options, optimizers = self.options, players.optimizers
+        return (
+            Phase("path_length", self.path_length, optimizers["generator"], every(options.path_length_every)),
+            Phase("r1", r1, optimizers["discriminator"], every(options.r1_every)),
+        )

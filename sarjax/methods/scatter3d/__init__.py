@@ -1,0 +1,1 @@
+"""scatter3d: 3-D scatterers with layover, shadow and speckle, fitted to the chips by likelihood."""

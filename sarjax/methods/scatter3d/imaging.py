@@ -1,0 +1,64 @@
+"""From a class's body and a view to its mean image: what fitting and sampling share."""
+
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from sarjax.methods.contract import (
+    Condition,
+    Images,
+    Task,
+    Trees,
+)
+from sarjax.methods.scatter3d import body as bodies
+from sarjax.methods.scatter3d.options import Scatter3DOptions
+from sarjax.physics import aspect, scene, speckle
+
+# What each chip has of its own, by the standard deviation of its prior: half-pixels of shift, and twice the
+# log of the target's power.
+NUISANCES = {"across": 1.4, "along": 1.4, "glint": 0.4}
+# Multiples of the targets' measured reach, which is that of their bright outline.
+SCATTERER_REACH = 1.4  # faint parts, such as a gun, show this far out
+GROUND_REACH = 1.15  # and open ground begins here
+
+
+class Imaging:
+    def __init__(self, options: Scatter3DOptions, task: Task) -> None:
+        self.options, self.task, self.classes = options, task, len(task.class_names)
+        self.size, self.side = task.image_size, _side(self.options.extent, task)
+        self.ground = speckle.open_ground(self.size, GROUND_REACH * task.target_reach)
+        usual = task.usual_depressions(np.arange(self.classes))
+        self.depressions_deg = np.nan_to_num(usual, nan=self.options.depression_deg).astype(np.float32)
+
+    def complete(self, views: Condition) -> Condition:
+        """Folds azimuths into their period, and gives unknown depressions their class's usual one."""
+        azimuths = views.azimuth_deg % self.task.azimuth_period_deg
+        usual = jnp.asarray(self.depressions_deg)[views.label]
+        depressions = jnp.where(jnp.isnan(views.depression_deg), usual, views.depression_deg)
+        return Condition(views.label, azimuths, jnp.clip(depressions, 1, 89))  # a shadow needs an end
+
+    def pixels(self, images: Images) -> Float[Array, "n h w"]:
+        """In [0, 1], where 1 is the set's own white."""
+        return jnp.minimum((images[..., 0] + 1) / (2 * self.task.white), 1)
+
+    def views(self, views: Condition) -> aspect.Views:
+        return aspect.Views(views.label, views.azimuth_deg, self.classes)
+
+    def render(
+        self, body: bodies.Body, view: Condition, nuisances: Float[Array, " 3"]
+    ) -> tuple[bodies.Maps, scene.Look]:
+        look = bodies.aim(body, scene.Look(view.azimuth_deg, view.depression_deg, nuisances[:2] / 2))
+        return bodies.render(body, look, nuisances[2] / 2, self.size, self.side, self.options), look
+
+
+def _side(extent: float, task: Task) -> int:
+    """Of the central square in which scatterers show: the least share, or more for targets that need it."""
+    margin = max(math.floor(task.image_size / 2 - SCATTERER_REACH * task.target_reach), 0)
+    return max(1, round(extent * task.image_size), task.image_size - 2 * margin)
+
+
+def row_of(columns: Trees, row: Int[Array, ""] | int) -> Trees:
+    return jax.tree.map(lambda column: column[row], columns)

@@ -1,0 +1,61 @@
+"""Draws speckled chips from fitted bodies, and the layers behind them."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from sarjax.methods.contract import (
+    Condition,
+    Trees,
+    named_key,
+)
+from sarjax.methods.scatter3d import clutter
+from sarjax.methods.scatter3d.imaging import NUISANCES, Imaging, row_of
+from sarjax.physics import aspect, scene, speckle
+from sarjax.physics.regions import centre_crop
+from sarjax.physics.tone import Tone
+
+STEADY_DEG = (10.0, 25.0)  # views this close fix the target's fine structure; this far apart, none of it
+TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
+
+
+class Sampler(Imaging):
+    def draws(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+        keys = jax.random.split(key, len(condition.label))
+        return jax.vmap(functools.partial(self._draw, weights))(self.complete(condition), keys)
+
+    def _draw(self, weights: Trees, view: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+        """One chip, and the layers behind it."""
+        found, site = weights["survey"], weights["site"]
+        at, tone = (view.label, aspect.azimuth_bin(view.azimuth_deg)), Tone(**found["tone"])
+        nuisances = jnp.stack([site[name]["mean"][at] for name in NUISANCES])
+        glint = site["glint"]["spread"] * jax.random.normal(named_key(key, "glint"))
+        maps, look = self.render(row_of(weights["bodies"], view.label), view, nuisances.at[2].add(glint))
+        known = scene.ground_to_image(clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look)
+        ground = clutter.reflectivity(self.options.keep_ground * known, found, at, named_key(key, "texture"))
+        steady = self._steady(maps.target, found["spacing_deg"][view.label], named_key(key, "steadiness"))
+        diffuse = maps.clutter * ground + maps.target - steady
+        grain = speckle.Grain(**found["grain"])
+        field = speckle.draw_rician(named_key(key, "speckle"), grain, steady, diffuse)
+        intensity = field.real**2 + field.imag**2
+        middle = centre_crop(intensity[None], self.side)[0]
+        level = clutter.expose(middle, found, at, named_key(key, "exposure"))
+        mean = tone.speckle_moment(1) ** (2 / tone.exponent) * (maps.target + maps.clutter)
+        target, white = maps.target > TARGET_THRESHOLD, self.task.white
+        return {
+            "chip": white * tone.to_pixels(intensity, level),
+            "mean": white * tone.to_pixels(mean, level),
+            "complex": white * field * jnp.exp(level),
+            "target_mask": target,
+            "shadow_mask": (maps.lit < 0.5) & ~target,
+        }
+
+    def _steady(
+        self, target: Float[Array, "h w"], spacing_deg: Array, key: PRNGKeyArray
+    ) -> Float[Array, "h w"]:
+        """The part of the target's intensity that is not speckle. Its share differs from chip to chip."""
+        mean = self.options.steadiness * jnp.interp(spacing_deg, jnp.array(STEADY_DEG), jnp.array([1.0, 0.0]))
+        share = 1 - jax.random.uniform(key) ** (mean / (1 - mean))
+        return target * (share * target / (target + self.options.dominance))

@@ -1,0 +1,1 @@
+"""Convolutions, resampling and pooling, in the forms that XLA runs fast."""

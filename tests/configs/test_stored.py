@@ -1,0 +1,70 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from sarjax.configs.loading import load_config
+from sarjax.configs.stored import Recipe
+from sarjax.methods.contract import Task, TrainOptions
+
+
+def recipe(method, overrides=None):
+    return Recipe.asked(load_config(f"holdout:method={method},scale=cpu", overrides), overrides or ())
+
+
+def stored(asked):
+    return Recipe.stored(json.loads(json.dumps(asked.to_json(Path("run")))), Path("run"))
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "matters"),
+    [
+        ("data.path", "/elsewhere", False),
+        ("evaluation.inception", False, False),
+        ("auxiliary.recognition.enabled", True, False),
+        ("train.checkpoints", 3, False),
+        ("lecam.weight", 9.0, False),  # switched off
+        ("dcgan.hidden", 3, False),  # another method's
+        ("auxiliary.extractor.steps", 3, True),  # T's guide
+        ("lecam.enabled", True, True),
+        ("aids.enabled", False, True),
+        ("ascgan.centres", 3, True),
+        ("train.kimg", 3.0, True),
+        ("data.holdout_deg", (10, 20), True),
+        ("seed", 1, True),
+    ],
+)
+def test_a_run_is_known_by_what_shapes_its_weights(field, value, matters):
+    changed = stored(recipe("ascgan", {field: value}))
+    assert list(changed.differences(recipe("ascgan"))) == [field] * matters
+    assert changed.is_same_run(recipe("ascgan")) != matters
+
+
+def test_a_run_keeps_the_defaults_of_its_own_day(monkeypatch):
+    then = stored(recipe("acgan"))
+    monkeypatch.setitem(TrainOptions.scales, "cpu", TrainOptions.scales["cpu"] | {"batch_size": 4})
+    now = recipe("acgan")
+    assert not then.differences(now) and not then.is_same_run(now)
+    assert now.carrying_on(then).config.train.batch_size == 8
+    assert then.differences(recipe("acgan", {"train.batch_size": 4})) == {"train.batch_size": (8, 4)}
+
+
+@pytest.mark.parametrize(
+    ("method", "overrides", "gap_deg", "harmonics"),
+    [
+        ("acgan", {}, 65, 1),
+        ("acgan", {}, 0, 5),
+        ("acgan", {"train.harmonics": 5}, 65, 5),
+        ("phigan", {}, 65, 5),
+    ],
+)
+def test_a_missing_sector_is_crossed_with_one_harmonic(method, overrides, gap_deg, harmonics):
+    asked = recipe(method, overrides)
+    fitted = stored(asked.for_task(Task(("a",), 128, 60, 15.0, missing_sector_deg=gap_deg)))
+    assert fitted.config.train.harmonics == harmonics and fitted.is_same_run(asked)
+
+
+def test_the_budget_of_scatter3d_follows_its_classes_unless_it_is_given():
+    task = Task(("a", "b", "c"), 128, 60, 15.0)
+    assert recipe("scatter3d").for_task(task).config.train.kimg == 24
+    assert recipe("scatter3d", {"train.kimg": 60}).for_task(task).config.train.kimg == 60

@@ -1,0 +1,3 @@
+from tests.reports.conftest import stand_in
+
+__all__ = ["stand_in"]
