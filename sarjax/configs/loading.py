@@ -103,7 +103,8 @@ def check_config(config: ConfigDict) -> None:
     own = sections(one_of("method", config.method, METHODS))
     for section in own.values():
         section.of(config)
-    usual = flatten(protocol_config("custom", f"method={config.method},scale={config.scale}"))
+    preset = {field for method in METHODS.values() for field in method.preset(config.scale)}
     for field, value in flatten(config).items():
-        if value is True and usual.get(field) is False and field.partition(".")[0] not in own:
+        is_switch = field in preset or field.endswith(".enabled")
+        if value is True and is_switch and field.partition(".")[0] not in own:
             raise InputError(f"{field} does not apply to {config.method}")
