@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from sarjax.configs.loading import load_config
-from sarjax.configs.stored import Recipe
+from sarjax.configs.stored import Recipe, stored_run
 from sarjax.methods.contract import Task, TrainOptions
+
+STORED = Path(__file__).parents[1] / "training/stored"
 
 
 def recipe(method, overrides=None):
@@ -68,3 +70,15 @@ def test_the_budget_of_scatter3d_follows_its_classes_unless_it_is_given():
     task = Task(("a", "b", "c"), 128, 60, 15.0)
     assert recipe("scatter3d").for_task(task).config.train.kimg == 24
     assert recipe("scatter3d", {"train.kimg": 60}).for_task(task).config.train.kimg == 60
+
+
+def test_format_1_is_told_what_its_user_chose():
+    about = json.loads((STORED / "format1-scatter3d/checkpoints/13/about/metadata").read_bytes())
+    then, task = stored_run(about, STORED)
+    assert then.chosen & then.shaping.keys() == {
+        "data.size",
+        "data.classes",
+        "scatter3d.prior",
+        "scatter3d.dominance",
+    }
+    assert (then.config.train.kimg, then.config.scatter3d.steadiness, task.target_reach) == (0.2, 0.95, 0)
