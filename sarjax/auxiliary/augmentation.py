@@ -5,25 +5,18 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
-from sarjax.models.classifier import Views, view_side
+from sarjax.methods.contract import Images
 
 Amplitude = Float[Array, "n h w"]
 
 
-def augment(
-    images: Float[Array, "n h w 1"], key: PRNGKeyArray, settings: ConfigDict, side: int
-) -> Float[Array, "n side side 1"]:
-    """The central square of chips in [-1, 1], each shifted, retextured and rebrightened at random."""
+def augment(images: Images, key: PRNGKeyArray, settings: ConfigDict, side: int) -> Images:
+    """The central square of chips in [-1, 1], each with a random shift, texture and gain."""
     keys = jax.random.split(key, 4)
     x = shifted_crop((images[..., 0] + 1) / 2, keys[0], side, round(settings.shift * images.shape[1]))
     if settings.texture:
-        x = speckled(softened(x, keys[1], settings.texture), keys[2], settings.texture)
-    return 2 * regained(x, keys[3], settings.gain)[..., None] - 1
-
-
-def augmented_views(images: Float[Array, "n h w 1"], key: PRNGKeyArray, settings: ConfigDict) -> Views:
-    """What `central_view` shows of the chips, augmented."""
-    return augment(images, key, settings, view_side(images.shape[1]))
+        x = random_speckle(random_blur(x, keys[1], settings.texture), keys[2], settings.texture)
+    return 2 * random_gain(x, keys[3], settings.gain)[..., None] - 1
 
 
 def shifted_crop(x: Amplitude, key: PRNGKeyArray, side: int, reach: int) -> Float[Array, "n side side"]:
@@ -34,7 +27,7 @@ def shifted_crop(x: Amplitude, key: PRNGKeyArray, side: int, reach: int) -> Floa
     return jax.vmap(lambda chip, corner: jax.lax.dynamic_slice(chip, corner, (side, side)))(x, corners)
 
 
-def regained(x: Amplitude, key: PRNGKeyArray, most: float) -> Amplitude:
+def random_gain(x: Amplitude, key: PRNGKeyArray, most: float) -> Amplitude:
     """Scales the clutter by up to `most`, up or down, and keeps white where it is.
 
     Each MSTAR chip has its own gain, so clutter brightness would otherwise give class and azimuth away.
@@ -43,7 +36,7 @@ def regained(x: Amplitude, key: PRNGKeyArray, most: float) -> Amplitude:
     return gain * x / (1 + (gain - 1) * x)
 
 
-def softened(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
+def random_blur(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
     """Blurs this share of the chips by a Gaussian of σ up to 2 pixels."""
     sigma = jnp.maximum(2 * _strengths(key, len(x), share), 1e-2)
     pixels = jnp.arange(x.shape[1])
@@ -51,7 +44,7 @@ def softened(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
     return blur @ x @ blur.mT
 
 
-def speckled(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
+def random_speckle(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
     """Multiplies this share of the chips by noise, up to as rough as single-look speckle."""
     strength_key, noise_key = jax.random.split(key)
     noise = jax.random.uniform(noise_key, x.shape, minval=-0.9, maxval=0.9)  # Rayleigh's σ/μ is 0.52

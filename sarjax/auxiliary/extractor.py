@@ -29,11 +29,12 @@ class Extraction(Supervised):
     def __init__(self, settings: ConfigDict) -> None:
         super().__init__(ASCExtractor(), settings)
 
-    def examples(self, batch: Batch, key: PRNGKeyArray) -> tuple[Array, Tree]:
-        size = batch.images.shape[1]
-        return target_patch(batch.images), centre_crop(batch.targets * target_mask(size, size), size // 2)
+    def inputs(self, images: Array, key: PRNGKeyArray) -> Array:
+        return target_patch(images)
 
-    def terms(self, outputs: Tree, wanted: Tree, params: Tree) -> Scalars:
+    def terms(self, outputs: Array, batch: Batch, params: Tree) -> Scalars:
+        size = batch.targets.shape[1]
+        wanted = centre_crop(batch.targets * target_mask(size, size), size // 2)
         return {"scatterers": optax.sigmoid_binary_cross_entropy(outputs, wanted).mean()}
 
 

@@ -7,9 +7,8 @@ import numpy as np
 from jaxtyping import Float
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.estimator import Estimation, code_azimuths
 from sarjax.auxiliary.extractor import pretrained_extractor
-from sarjax.auxiliary.recognizer import ClassAndAzimuth, modal_azimuths
+from sarjax.auxiliary.objectives import ClassAndAzimuth, Estimation, code_azimuths, modal_azimuths
 from sarjax.auxiliary.supervised import Amplitude, predict, pretrained
 from sarjax.data.chips import Chips
 from sarjax.models.classifier import Reading, central_view

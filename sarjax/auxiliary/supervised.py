@@ -12,6 +12,7 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
+from sarjax.auxiliary.augmentation import augment
 from sarjax.auxiliary.cache import cached
 from sarjax.data.chips import Chips
 from sarjax.errors import InputError
@@ -27,6 +28,7 @@ from sarjax.methods.contract import (
     Trees,
     Variables,
 )
+from sarjax.models.classifier import view_side
 from sarjax.training.fitting import fit
 from sarjax.training.task import training_set
 
@@ -46,17 +48,18 @@ class Supervised(Method):
         self.network, self.settings = network, settings
         self.steps, self.batch_size = settings.steps, settings.batch_size
 
-    @abc.abstractmethod
-    def examples(self, batch: Batch, key: PRNGKeyArray) -> tuple[Array, Tree]:
-        """The network's inputs, augmented, and what it should make of them."""
+    def inputs(self, images: Array, key: PRNGKeyArray) -> Array:
+        """What the network sees of the chips: by default, an augmented `central_view`."""
+        return augment(images, key, self.settings.augmentation, view_side(images.shape[1]))
 
     @abc.abstractmethod
-    def terms(self, outputs: Tree, wanted: Tree, params: Tree) -> Scalars:
-        """The loss, term by term."""
+    def terms(self, outputs: Tree, batch: Batch, params: Tree) -> Scalars:
+        """The loss, term by term. The batch's images are the network's inputs."""
 
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
-        inputs, _ = self.examples(jax.tree.map(lambda column: column[:1], data), key)
-        collections = dict(self.network.init({"params": key, "noise": key}, inputs))
+        collections = dict(
+            self.network.init({"params": key, "noise": key}, self.inputs(data.images[:1], key))
+        )
         return Variables({"network": collections.pop("params")}, collections, frozen)
 
     def phases(self) -> Sequence[Phase]:
@@ -68,16 +71,12 @@ class Supervised(Method):
         return {"params": variables.params["network"], **variables.stats}
 
     def _loss(self, variables: Variables, step: Step) -> Outcome:
-        inputs, wanted = self.examples(step.batch, step.key("augmentation"))
-        params = variables.params["network"]
+        inputs = self.inputs(step.batch.images, step.key("augmentation"))
+        params, rngs = variables.params["network"], {"noise": step.key("noise")}
         outputs, stats = self.network.apply(
-            {"params": params, **variables.stats},
-            inputs,
-            train=True,
-            rngs={"noise": step.key("noise")},
-            mutable=list(variables.stats),
+            {"params": params, **variables.stats}, inputs, train=True, rngs=rngs, mutable=[*variables.stats]
         )
-        return Outcome(self.terms(outputs, wanted, params), stats)
+        return Outcome(self.terms(outputs, step.batch._replace(images=inputs), params), stats)
 
 
 def _optimizer(settings: ConfigDict) -> optax.GradientTransformation:
@@ -106,8 +105,8 @@ def pretrained(name: str, method: Supervised, chips: Chips, class_names: tuple[s
     """A network's Flax variables after training on labelled chips, through the cache."""
     if not len(chips):
         raise InputError(f"the {name} has no chips to learn from")
-    if strangers := sorted(set(chips.classes) - set(class_names)):
-        raise InputError(f"the {name} cannot learn from {', '.join(strangers)}: not among the classes scored")
+    if unknown := sorted(set(chips.classes) - set(class_names)):
+        raise InputError(f"the {name} cannot learn from {', '.join(unknown)}: not among the classes scored")
     settings = {"network": method.settings, "classes": class_names, "period": chips.azimuth_period_deg}
     seed = method.settings.seed
     return cached(name, settings, chips, lambda: method.trained(training_set(chips, class_names), seed, name))
@@ -115,15 +114,12 @@ def pretrained(name: str, method: Supervised, chips: Chips, class_names: tuple[s
 
 def in_chunks(function: Callable[..., Tree], *columns: np.ndarray) -> Tree:
     """Applies a jitted row-by-row function to any number of rows, always CHUNK at a time."""
-    count = len(columns[0])
-    results = []
+    count, results = len(columns[0]), []
     for start in range(0, max(count, 1), CHUNK):
-        results.append(jax.device_get(function(*(_padded(c[start : start + CHUNK]) for c in columns))))
+        chunks = (column[start : start + CHUNK] for column in columns)
+        padded = (np.pad(rows, [(0, CHUNK - len(rows))] + [(0, 0)] * (rows.ndim - 1)) for rows in chunks)
+        results.append(jax.device_get(function(*padded)))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
-
-
-def _padded(rows: np.ndarray) -> np.ndarray:
-    return np.pad(rows, [(0, CHUNK - len(rows))] + [(0, 0)] * (rows.ndim - 1))
 
 
 def predict(network: nn.Module, variables: Trees, images: Amplitude, method: Any = None) -> Tree:

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.recognizer import ClassOnly
+from sarjax.auxiliary.objectives import ClassOnly
 from sarjax.auxiliary.supervised import predict
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError

@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 
 from sarjax.auxiliary.cache import digest
 from sarjax.auxiliary.judges import Judges, scatterer_features, train_judges
-from sarjax.auxiliary.recognizer import modal_azimuths
+from sarjax.auxiliary.objectives import modal_azimuths
 from sarjax.auxiliary.supervised import Amplitude, in_chunks
 from sarjax.evaluation.catalogue import METRICS
 from sarjax.evaluation.comparison import Answers, Comparison, evenly_spread

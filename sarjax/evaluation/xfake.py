@@ -16,9 +16,8 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.estimator import code_azimuths, code_error
+from sarjax.auxiliary.objectives import Autoencoding, BayesByBackprop, code_azimuths, code_error
 from sarjax.auxiliary.supervised import Amplitude, in_chunks, pretrained
-from sarjax.auxiliary.xfake import Autoencoding, BayesByBackprop
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
 from sarjax.methods.contract import Tree, Trees

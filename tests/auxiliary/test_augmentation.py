@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.augmentation import augmented_views, regained, shifted_crop, softened, speckled
-from sarjax.models.classifier import central_view
+from sarjax.auxiliary.augmentation import augment, random_blur, random_gain, random_speckle, shifted_crop
+from sarjax.models.classifier import central_view, view_side
 
 KEY = jax.random.key(0)
 
@@ -13,7 +13,7 @@ KEY = jax.random.key(0)
 def test_no_augmentation_gives_the_central_view(size):
     images = np.random.default_rng(0).uniform(-1, 1, (2, size, size, 1)).astype(np.float32)
     none = ConfigDict({"shift": 0.0, "gain": 1.0, "texture": 0.0})
-    views = jax.jit(lambda images: augmented_views(images, KEY, none))(images)
+    views = jax.jit(lambda images: augment(images, KEY, none, view_side(size)))(images)
     np.testing.assert_allclose(views, central_view(images), atol=1e-6)
 
 
@@ -27,12 +27,12 @@ def test_shifts_cover_their_reach_even_when_the_crop_is_the_whole_chip():
 
 def test_gain_moves_the_clutter_and_keeps_black_and_white():
     levels = np.tile(np.float32([0, 1e-3, 1]), (300, 1, 1))
-    black, clutter, white = np.asarray(jax.jit(regained)(levels, KEY, 2.0))[:, 0].T
+    black, clutter, white = np.asarray(jax.jit(random_gain)(levels, KEY, 2.0))[:, 0].T
     np.testing.assert_allclose([black, white - 1], 0, atol=1e-6)
     np.testing.assert_allclose([clutter.min(), clutter.max()], [5e-4, 2e-3], rtol=0.05)
 
 
-@pytest.mark.parametrize("change", [softened, speckled])
+@pytest.mark.parametrize("change", [random_blur, random_speckle])
 def test_texture_changes_its_share_of_the_chips_and_keeps_their_brightness(change):
     chips = np.random.default_rng(0).uniform(0, 0.4, (400, 24, 24)).astype(np.float32)
     changed = np.asarray(jax.jit(change)(chips, KEY, 0.5))

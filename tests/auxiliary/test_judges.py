@@ -4,9 +4,8 @@ import jax
 import numpy as np
 import pytest
 
-from sarjax.auxiliary.estimator import code_azimuths
 from sarjax.auxiliary.judges import train_judges
-from sarjax.auxiliary.recognizer import azimuth_bumps, modal_azimuths
+from sarjax.auxiliary.objectives import azimuth_bumps, code_azimuths, modal_azimuths
 from sarjax.auxiliary.supervised import CHUNK, Supervised, in_chunks
 from sarjax.configs.auxiliary import auxiliary_config
 from sarjax.data.chips import Chips
