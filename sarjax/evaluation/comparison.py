@@ -1,7 +1,7 @@
 """What is compared: real chips, and the chips that are offered in their place."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -9,12 +9,13 @@ from jaxtyping import Float, Int
 
 from sarjax.data.chips import Chips
 
-Against = Literal["test", "training", "files"]
+# render(classes, azimuths_deg, depressions_deg, seed) gives one chip in [0, 1] for each row.
+Render = Callable[..., Float[np.ndarray, "n h w"]]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Comparison:
-    against: Against  # what the real chips are
+    against: Literal["test", "training", "files"]  # what the real chips are
     description: str  # the same, as a sentence for the report
     class_names: tuple[str, ...]
     real: Chips
@@ -32,9 +33,7 @@ class Answers:
     owners: Int[np.ndarray, " m"]  # the row of the real chip that each stands for
     azimuths_deg: Float[np.ndarray, " m"]  # what each was asked to show
     diversity: Float[np.ndarray, " m"]  # each one's distance from another draw; NaN if there is none
-    withheld: Mapping[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # scores that would mislead, and why
+    withheld: dict[str, str] = dataclasses.field(default_factory=dict)  # scores that would mislead, and why
     copy_rank: int = 0  # 1 where the chips are training chips, and must not be matched with themselves
 
 

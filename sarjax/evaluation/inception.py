@@ -25,6 +25,7 @@ from sarjax.storage import optional_cache
 logger = logging.getLogger(__name__)
 
 CLASSES = {"torchvision": 1000, "2015": 1008}  # of each graph's classifier, which tells their weights apart
+PICKLES = (".pth", ".pt", ".pkl")
 HUB_FILE = "model.safetensors"
 HUB_TIMEOUT_S = 5
 
@@ -70,11 +71,7 @@ def check_inception(config: ConfigDict) -> None:
     if _is_file(source):
         if not Path(source).expanduser().is_file():
             raise InputError(f"evaluation.inception_weights: there is no file {source}")
-    elif (
-        source.count("/") != 1
-        or source.startswith(("/", ".", "~"))
-        or source.endswith((".pth", ".pt", ".pkl"))
-    ):
+    elif source.count("/") != 1 or source.startswith(("/", ".", "~")) or source.endswith(PICKLES):
         raise InputError(
             f"evaluation.inception_weights: {source} is neither OWNER/NAME nor a .safetensors file"
         )

@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -14,6 +13,7 @@ from sarjax.auxiliary.objectives import ClassOnly
 from sarjax.auxiliary.supervised import predict
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
+from sarjax.evaluation.comparison import Render
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.methods.contract import Batch
 from sarjax.models.classifier import central_view
@@ -23,8 +23,6 @@ logger = logging.getLogger(__name__)
 
 GAP_EDGES_DEG = (0.0, 2.5, 5.0, 10.0, 20.0, 180.0)  # distances to the nearest real training azimuth
 
-Render = Callable[..., np.ndarray]
-
 
 def validate_recognition(render: Render, split: Split, config: ConfigDict) -> dict[str, Any]:
     """Accuracy on real chips of classifiers trained on real chips, generated chips, and both.
@@ -32,19 +30,13 @@ def validate_recognition(render: Render, split: Split, config: ConfigDict) -> di
     The real chips are those that the generator saw. The rows share their steps, augmentation and seeds.
     """
     settings, names = config.auxiliary.recognition, split.class_names
-    method, tested = (
-        ClassOnly(settings, len(names)),
-        split.test if settings.tested_on == "test" else split.unused,
-    )
+    tested = split.test if settings.tested_on == "test" else split.unused
     if not len(tested):
         raise InputError(f"recognition is tested on the {settings.tested_on} chips, and there are none")
     generated = _generated(render, split, settings.azimuth_step_deg, config.evaluation.seed)
-    views, labels, gaps = (
-        central_view(tested.images),
-        tested.labels(names),
-        nearest_view(tested, split.train)[1],
-    )
-    rows = {}
+    views, labels = central_view(tested.images), tested.labels(names)
+    _, gaps = nearest_view(tested, split.train)
+    method, rows = ClassOnly(settings, len(names)), {}
     for row, data in training_sets(training_set(split.train, names), training_set(generated, names)).items():
         seeds = range(settings.seed, settings.seed + settings.seeds)
         networks = (method.trained(data, seed, f"recognition, {row}") for seed in seeds)

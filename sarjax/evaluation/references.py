@@ -1,45 +1,66 @@
 """Answers that need no model. They show what each score gives away for nothing."""
 
-import dataclasses
+import functools
+import logging
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
+from sarjax.auxiliary.cache import cached_json, digest
+from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.evaluation.comparison import Answers, Comparison, shared_with
 from sarjax.evaluation.pairing import nearest_view
-from sarjax.evaluation.scorer import JUDGED, SET_DISTANCES
+from sarjax.evaluation.scorer import JUDGED, SET_DISTANCES, Scorer
 from sarjax.metrics.novelty import target_distance
+
+logger = logging.getLogger(__name__)
 
 BLUR_SIGMA = 2.0  # pixels
 
 
+def reference_rows(scorer: Scorer) -> dict[str, Any]:
+    """The real chips' own row is always there: CMAE means little without the judges' own error."""
+    rows, missing, fingerprint = {}, {}, scorer.fingerprint()
+    for name in REFERENCE_ROWS:
+        if name != "real" and not scorer.settings.references:
+            missing[name] = "evaluation.references is off"
+            continue
+        key = digest(fingerprint, scorer.comparison.against, name)
+        entry = cached_json(key, functools.partial(_entry, scorer, name))
+        if "row" in entry:
+            rows[name] = entry["row"]
+        else:
+            missing[name] = entry["reason"]
+    return {"references": rows, "missing_references": missing}
+
+
+def _entry(scorer: Scorer, name: str) -> dict[str, Any]:
+    answers = reference_answers(name, scorer.comparison, scorer.settings.pairing_deg)
+    if isinstance(answers, str):
+        return {"reason": answers}
+    if shared_with(answers.images, scorer.comparison.reference.images).any():
+        answers.withheld.update(dict.fromkeys(JUDGED, "the judges learnt from these chips"))
+    logger.info("Scoring a reference row, once for these chips: %s", REFERENCE_ROWS[name].lower())
+    return {"row": scorer.row(answers)}
+
+
 def reference_answers(name: str, comparison: Comparison, pairing_deg: float) -> Answers | str:
     """The answers of one of the catalogue's reference rows, or the reason why there are none."""
-    if not comparison.paired and name != "real":
+    if name == "real":
+        return _themselves(comparison)
+    if not comparison.paired:
         return "needs the chips' classes and azimuths"
-    answers = {
-        "real": lambda: _themselves(comparison),
-        "second_look": lambda: _second_look(comparison, pairing_deg),
-        "nearest_training": lambda: _nearest_training(comparison, 0.0),
-        "blurred": lambda: _nearest_training(comparison, BLUR_SIGMA),
-    }[name]()
-    if isinstance(answers, str) or not shared_with(answers.images, comparison.reference.images).any():
-        return answers
-    learnt = dict.fromkeys(JUDGED, "the judges learnt from these chips")
-    return dataclasses.replace(answers, withheld={**answers.withheld, **learnt})
+    if name == "second_look":
+        return _second_look(comparison, pairing_deg)
+    return _nearest_training(comparison, BLUR_SIGMA if name == "blurred" else 0.0)
 
 
 def _themselves(comparison: Comparison) -> Answers:
-    real = comparison.real
+    real, rank = comparison.real, int(comparison.against == "training")
+    rows, diversity = np.arange(len(real)), np.full(len(real), np.nan)
     withheld = dict.fromkeys((*SET_DISTANCES, "diversity"), "needs a second look at each view")
-    return Answers(
-        real.images,
-        np.arange(len(real)),
-        real.azimuths_deg,
-        np.full(len(real), np.nan),
-        withheld,
-        copy_rank=int(comparison.against == "training"),
-    )
+    return Answers(real.images, rows, real.azimuths_deg, diversity, withheld, rank)
 
 
 def _second_look(comparison: Comparison, pairing_deg: float) -> Answers | str:

@@ -1,69 +1,64 @@
 """From measurements of single chips to a row of metrics.json."""
 
-import dataclasses
-from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
+from ml_collections import ConfigDict
 
 from sarjax.data.chips import Chips
 from sarjax.evaluation.catalogue import METRICS
 from sarjax.metrics import intervals
-from sarjax.metrics.distribution import Features, kernel_distance
+from sarjax.metrics.distribution import Features, frechet_distance, kernel_distance
 
-Values = dict[str, np.ndarray]  # a score's key, and its value for each draw: NaN where there is none
 Estimate = tuple[float, intervals.Interval | None]
 
 _LISTED = {"ssim": "ssim", "target_ssim": "target_ssim", "afs": "afs", "cmae_deg": "angle_error_deg"}
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class FeatureSets:
-    """The features of some real chips, those of one draw for each, and a distance between such sets."""
+class FeatureSets(NamedTuple):
+    """The features of some real chips, and those of one draw for each."""
 
-    distance: Callable[[Features, Features], float]
     owners: Int[np.ndarray, " n"]
     real: Features
     generated: Features
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Measurements:
+Values = dict[str, np.ndarray | FeatureSets]  # by score: sets to compare, or a value (or NaN) for each draw
+
+
+class Measurements(NamedTuple):
     owners: Int[np.ndarray, " m"]  # the real chip of each draw
     values: Values
-    sets: Mapping[str, FeatureSets]
-    missing: Mapping[str, str]  # scores to leave out, each with its reason
+    missing: dict[str, str]  # scores to leave out, each with its reason
 
 
 def summarise(
-    measured: Measurements, real: Chips, training_gaps_deg: Float[np.ndarray, " n"], resamples: int, seed: int
+    measured: Measurements, real: Chips, training_gaps_deg: Float[np.ndarray, " n"], settings: ConfigDict
 ) -> dict[str, Any]:
     """Scores over all chips and for each class, and the values of each chip."""
     names = dict.fromkeys(real.classes[np.unique(measured.owners)].tolist())
     return {
-        **_scores(measured, np.ones(len(real), bool), resamples, seed),
-        "per_class": {name: _scores(measured, real.classes == name, resamples, seed) for name in names},
+        **_scores(measured, np.ones(len(real), bool), settings),
+        "per_class": {name: _scores(measured, real.classes == name, settings) for name in names},
         "chips": _chip_by_chip(measured, real, training_gaps_deg),
     }
 
 
-def _scores(
-    measured: Measurements, chosen: Bool[np.ndarray, " n"], resamples: int, seed: int
-) -> dict[str, Any]:
+def _scores(measured: Measurements, chosen: Bool[np.ndarray, " n"], settings: ConfigDict) -> dict[str, Any]:
     draws = chosen[measured.owners]
     owners = measured.owners[draws]
-    weights = intervals.bootstrap_weights(owners, resamples, seed)
+    weights = intervals.bootstrap_weights(owners, settings.resamples, settings.seed)
     scores: dict[str, Any] = dict.fromkeys(METRICS)
     bounds, missing = {}, {}
     for key in METRICS:
         if key in measured.missing:
             missing[key] = measured.missing[key]
             continue
-        if key in measured.sets:
-            estimate = _distance(measured.sets[key], chosen)
+        if isinstance(values := measured.values[key], FeatureSets):
+            estimate = _distance(key, values, chosen)
         else:
-            estimate = _average(key, measured.values[key][draws].astype(float), owners, weights, seed)
+            estimate = _average(key, values[draws].astype(float), owners, weights, settings.seed)
         if estimate is None:
             missing[key] = "needs two draws of one view" if key == "diversity" else "needs two chips or more"
             continue
@@ -88,15 +83,15 @@ def _average(
     return float(values.mean()), intervals.mean_interval(values, weights) if several else None
 
 
-def _distance(sets: FeatureSets, chosen: Bool[np.ndarray, " n"]) -> Estimate | None:
+def _distance(key: str, sets: FeatureSets, chosen: Bool[np.ndarray, " n"]) -> Estimate | None:
     real, generated = sets.real[chosen[sets.owners]], sets.generated[chosen[sets.owners]]
     if len(real) < 2:
         return None
-    value = sets.distance(real, generated)
+    distance, floor = (kernel_distance, -np.inf) if key == "kid" else (frechet_distance, 0.0)
+    value = distance(real, generated)
     if len(real) < 4:
         return value, None
-    margin = intervals.jackknife_margin(sets.distance, real, generated)
-    floor = -np.inf if sets.distance is kernel_distance else 0.0
+    margin = intervals.jackknife_margin(distance, real, generated)
     return value, (max(value - margin, floor), value + margin)
 
 

@@ -5,7 +5,6 @@ how well, and how surely, it recognises generated ones. The explainer says what 
 """
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -20,6 +19,7 @@ from sarjax.auxiliary.objectives import Autoencoding, BayesByBackprop, code_azim
 from sarjax.auxiliary.supervised import Amplitude, in_chunks, pretrained
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
+from sarjax.evaluation.comparison import Render
 from sarjax.methods.contract import Tree, Trees
 from sarjax.models.chip_vae import Codes
 from sarjax.models.classifier import Views, central_view
@@ -51,7 +51,8 @@ class Evaluator:
 
     def assess(self, views: Amplitude, wanted: Chips) -> Assessments:
         """How far central views show the classes and azimuths of `wanted`. All meet the same draws."""
-        logits, codes = in_chunks(self._outputs, 2 * views[..., None] - 1)
+        outputs = functools.partial(_drawn, self.network, self.variables, jax.random.key(0), self.draws)
+        logits, codes = in_chunks(outputs, 2 * views[..., None] - 1)
         probabilities = np.asarray(jax.nn.softmax(logits))
         mean, labels = probabilities.mean(1), wanted.labels(self.class_names)
         azimuths = code_azimuths(codes.mean(1), self.period_deg)
@@ -65,17 +66,14 @@ class Evaluator:
             "epistemic": epistemic,
         }
 
-    def _outputs(self, views: Views) -> tuple[Array, Array]:
-        return _drawn(self.network, self.variables, views, jax.random.key(0), self.draws)
-
 
 def uncertainties(probabilities: Float[np.ndarray, "n draws k"]) -> tuple[np.ndarray, np.ndarray]:
     """The variance of the one-hot answer within draws (aleatoric), and between them (epistemic)."""
     return (probabilities * (1 - probabilities)).mean(1).sum(-1), probabilities.var(1).sum(-1)
 
 
-def evaluate_utility(render: Callable[..., np.ndarray], split: Split, config: ConfigDict) -> dict[str, Any]:
-    """The evaluator's mean assessments of the test chips, and on generated chips of the same views."""
+def evaluate_utility(render: Render, split: Split, config: ConfigDict) -> dict[str, Any]:
+    """The evaluator's mean assessments of the test chips, and of generated chips of the same views."""
     test = split.test
     if not len(test):
         raise InputError("the X-Fake-style evaluation needs test chips, and this protocol leaves none")
@@ -144,7 +142,7 @@ class _Search:
 
     def _loss(self, codes: Codes, problem: _Problem, key: PRNGKeyArray) -> Float[Array, ""]:
         views, settings = self._changed(codes, problem), self.settings
-        logits, angles = _drawn(self.evaluator, problem.weights["evaluator"], views, key, settings.draws)
+        logits, angles = _drawn(self.evaluator, problem.weights["evaluator"], key, settings.draws, views)
         log_mean = jax.nn.logmeanexp(jax.nn.log_softmax(logits), axis=1)
         entropy = -(jnp.exp(log_mean) * log_mean).sum(-1)
         wrong_class = optax.softmax_cross_entropy_with_integer_labels(log_mean, problem.labels)
@@ -160,7 +158,7 @@ class _Search:
 
 
 def _drawn(
-    network: nn.Module, variables: Trees, views: Views, key: PRNGKeyArray, count: int
+    network: nn.Module, variables: Trees, key: PRNGKeyArray, count: int, views: Views
 ) -> tuple[Float[Array, "n count classes"], Float[Array, "n count 2"]]:
     """Class logits and azimuth codes under `count` draws of the weights."""
     draws = [_draw(network, variables, views, key, number) for number in range(count)]

@@ -18,9 +18,8 @@ def bootstrap_weights(
 ) -> Float[np.ndarray, "resamples m"]:
     """How often each draw's real chip, its owner, comes up in each resample."""
     chips, position = np.unique(owners, return_inverse=True)
-    counts = np.random.default_rng(seed).multinomial(
-        len(chips), np.full(len(chips), 1 / len(chips)), resamples
-    )
+    chances = np.full(len(chips), 1 / len(chips))
+    counts = np.random.default_rng(seed).multinomial(len(chips), chances, resamples)
     return counts.astype(np.float32)[:, position]
 
 
@@ -32,9 +31,8 @@ def median_interval(values: Float[np.ndarray, " m"], weights: Float[np.ndarray, 
     order = np.argsort(values)
     passed = np.cumsum(weights[:, order], axis=1)
     half = passed[:, -1:] / 2
-    return _central(
-        (values[order][(passed >= half).argmax(1)] + values[order][(passed > half).argmax(1)]) / 2
-    )
+    below, above = order[(passed >= half).argmax(1)], order[(passed > half).argmax(1)]
+    return _central((values[below] + values[above]) / 2)
 
 
 def jackknife_margin(

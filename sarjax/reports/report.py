@@ -14,7 +14,7 @@ from PIL import Image
 from sarjax.canvas import DPI, Plate, save_plates
 from sarjax.data.chips import Chips, Split
 from sarjax.data.spreadsheet import text_cell
-from sarjax.evaluation.evaluator import Render
+from sarjax.evaluation.comparison import Render
 from sarjax.evaluation.xfake import explain
 from sarjax.methods.contract import GenerativeMethod, Trees
 from sarjax.ownership import Ledger, write_text, writing

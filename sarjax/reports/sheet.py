@@ -8,7 +8,7 @@ from PIL import Image
 
 from sarjax.canvas import eight_bit
 from sarjax.data.chips import Split
-from sarjax.evaluation.evaluator import Render
+from sarjax.evaluation.comparison import Render
 from sarjax.ownership import writing
 from sarjax.reports.views import Views, sample_views, sequence_views
 

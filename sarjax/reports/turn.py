@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sarjax import canvas
 from sarjax.data.chips import Split
-from sarjax.evaluation.evaluator import Render
+from sarjax.evaluation.comparison import Render
 from sarjax.ownership import writing
 from sarjax.reports.views import Views, views_at
 

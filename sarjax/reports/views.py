@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float
 
 from sarjax.canvas import short
 from sarjax.data.chips import Chips, Split
-from sarjax.evaluation.evaluator import Render
+from sarjax.evaluation.comparison import Render
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.physics.angles import widest_gap
 
