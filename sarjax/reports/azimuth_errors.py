@@ -8,15 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sarjax import canvas
-from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS
+from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.physics.angles import widest_gap
 
 BINS = 12
-_SCORES = {
-    "angle_error_deg": "Azimuth error (°) ↓",
-    "target_ssim": f"{METRICS['target_ssim'].label} ↑",
-    "afs": f"{METRICS['afs'].label} ↑",
-}
+_SCORES = {"angle_error_deg": "Azimuth error (°) ↓", "target_ssim": "Target SSIM ↑", "afs": "AFS ↑"}
 _REFERENCE_STYLES = {"second_look": (canvas.COLOURS[2], "--"), "nearest_training": (canvas.MUTED, ":")}
 
 
@@ -50,9 +46,8 @@ def against_azimuth(name: str, metrics: Mapping[str, Any]) -> canvas.Plate:
         for reference, (colour, dashes) in _REFERENCE_STYLES.items():
             row = metrics["references"].get(reference)
             if row and key in row["chips"]:
-                _trend(
-                    axes, *_points(row, key, start), color=colour, ls=dashes, label=REFERENCE_ROWS[reference]
-                )
+                label = REFERENCE_ROWS[reference]
+                _trend(axes, *_points(row, key, start), color=colour, ls=dashes, label=label)
         axes.set(title=_SCORES[key], xlabel="Azimuth")
         axes.xaxis.set_major_formatter(lambda degrees, _: f"{degrees % 360:g}°")
         axes.grid(axis="y")

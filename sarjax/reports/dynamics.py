@@ -17,15 +17,6 @@ from sarjax.data.chips import Chips
 
 History = tuple[Path, Iterable[tuple[float, Callable]]]  # a work folder, and its checkpoints' kimg and render
 
-OUTPUTS_CAPTION = (
-    "The sigmoid of the mean logit on real and on generated chips. "
-    "Curves that part toward 1 and 0 are those of a discriminator that has memorised the training chips."
-)
-PROGRESS_CAPTION = (
-    "One training view from the same noise at each kept checkpoint, and under it the reconstruction from "
-    "its point scatterers. The real chip is on the right."
-)
-
 
 class Outputs(NamedTuple):
     """The discriminator's mean logits through a run."""
@@ -53,7 +44,7 @@ def read_outputs(workdir: Path) -> Outputs | None:
 
 
 @themed
-def draw_outputs(runs: Mapping[str, Outputs]) -> Figure:
+def draw_outputs(runs: Mapping[str, Outputs]) -> Plate:
     figure = Figure(figsize=(3.2 * len(runs), 2.2), dpi=DPI, layout="constrained")
     row = figure.subplots(1, len(runs), sharey=True, squeeze=False)[0]
     for axes, (name, outputs) in zip(row, runs.items(), strict=True):
@@ -63,11 +54,15 @@ def draw_outputs(runs: Mapping[str, Outputs]) -> Figure:
         axes.set(title=name, xlabel="kimg", ylim=(-0.02, 1.02))
     row[0].set_ylabel("Chance of being real")
     row[0].legend()
-    return figure
+    caption = (
+        "The sigmoid of the mean logit on real and on generated chips. "
+        "Curves that part toward 1 and 0 are those of a discriminator that has memorised the training chips."
+    )
+    return Plate("discriminator", figure, "Discriminator output", caption)
 
 
 @themed
-def draw_progress(runs: Mapping[str, list[Snapshot]], real: Snapshot) -> Figure:
+def draw_progress(runs: Mapping[str, list[Snapshot]], real: Snapshot) -> Plate:
     """Two rows for each run. The reconstructions share the real one's grey scale."""
     columns = max(map(len, runs.values())) + 1
     figure, grid = panels([row for name in runs for row in (name, "its scatterers")], [""] * columns)
@@ -77,7 +72,11 @@ def draw_progress(runs: Mapping[str, list[Snapshot]], real: Snapshot) -> Figure:
             show_chip(pair[0, column], snapshot.chip)
             show_chip(pair[1, column], snapshot.reconstruction, white)
             tag(pair[0, column], snapshot.label)
-    return figure
+    caption = (
+        "One training view from the same noise at each kept checkpoint, and under it the reconstruction from "
+        "its point scatterers. The real chip is on the right."
+    )
+    return Plate("progress", figure, "Training progress", caption)
 
 
 def write_dynamics(
@@ -89,21 +88,12 @@ def write_dynamics(
     def snapshot(label: str, chips: np.ndarray) -> Snapshot:
         return Snapshot(label, chips[0], find_scatterers(chips, hqs, train.sensor, params)[0].reconstruction)
 
+    asked = view.classes, view.azimuths_deg
     rows = {
-        name: [
-            snapshot(f"{kimg:g} kimg", render(view.classes, view.azimuths_deg))
-            for kimg, render in checkpoints
-        ]
+        name: [snapshot(f"{kimg:g} kimg", render(*asked)) for kimg, render in checkpoints]
         for name, (_, checkpoints) in runs.items()
     }
-    plates = [
-        Plate(
-            "progress",
-            draw_progress(rows, snapshot("real", view.images)),
-            "Training progress",
-            PROGRESS_CAPTION,
-        )
-    ]
+    plates = [draw_progress(rows, snapshot("real", view.images))]
     if outputs := {name: curves for name, (workdir, _) in runs.items() if (curves := read_outputs(workdir))}:
-        plates.append(Plate("discriminator", draw_outputs(outputs), "Discriminator output", OUTPUTS_CAPTION))
+        plates.append(draw_outputs(outputs))
     save_plates(folder, plates, note)

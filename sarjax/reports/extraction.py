@@ -1,8 +1,6 @@
 """The scattering centres of any chip on disk, as arrays, a CSV and a figure."""
 
-import csv
 import dataclasses
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +18,8 @@ from sarjax.errors import InputError
 from sarjax.ownership import check_replaceable, write_text, writing
 from sarjax.physics.peaks import COUNT, Peaks, find_peaks, residual_db, scattering_map
 from sarjax.physics.sensor import Sensor
-from sarjax.reports.scatterers import mark_centres, residual_scale, show_residual, zoom_to_target
+from sarjax.reports.scatterers import mark_centres, show_residuals, zoom_to_target
+from sarjax.reports.table import csv_text
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -86,18 +85,14 @@ def extract(
 
 
 def _csv(found: Extraction) -> str:
-    columns = {"x": found.x, "y": found.y, "amplitude": found.amplitude}
-    columns["level_db"] = 20 * np.log10(
-        np.maximum(found.amplitude / found.amplitude.max(initial=1e-30), 1e-10)
-    )
+    level_db = 20 * np.log10(np.maximum(found.amplitude / found.amplitude.max(initial=1e-30), 1e-10))
+    columns = {"x": found.x, "y": found.y, "amplitude": found.amplitude, "level_db": level_db}
     if found.sensor:
         middle = (len(found.chip) - 1) / 2
         columns["cross_range_m"] = (found.x - middle) * found.sensor.cross_range_spacing_m
         columns["range_m"] = (middle - found.y) * found.sensor.range_spacing_m
-    buffer = io.StringIO()
     rows = ([f"{value:.5g}" for value in row] for row in zip(*columns.values(), strict=True))
-    csv.writer(buffer, lineterminator="\n").writerows([list(columns), *rows])
-    return buffer.getvalue()
+    return csv_text([columns, *rows])
 
 
 @canvas.themed
@@ -111,8 +106,7 @@ def _figure(found: Extraction, against: Extraction | None) -> Figure:
         mark_centres(row[1], np.stack([each.x, each.y], axis=-1), each.amplitude)
         canvas.tag(row[1], f"{len(each.x)} found")
     if against:
-        show_residual(grid[-1, -1], found.residual_db(against))
-        residual_scale(grid[-1, -1])
+        show_residuals(grid[-1, -1:], found.residual_db(against)[None])
     side = len(found.chip)
     positions = np.concatenate([coordinate for each in shown for coordinate in (each.x, each.y)])
     for axes in grid[:, 1:].flat:
@@ -135,9 +129,8 @@ def write_extractions(
         check_replaceable(folder / f"{stem}.centres.png", "figure")
     for stem, each, residual in zip(stems, found, residuals, strict=True):
         write_text(folder / f"{stem}.centres.csv", _csv(each), "table")
-        canvas.save_figure(
-            _figure(each, against), folder / f"{stem}.centres.png", "Scattering centres", each.name
-        )
+        figure = _figure(each, against)
+        canvas.save_figure(figure, folder / f"{stem}.centres.png", "Scattering centres", each.name)
         if residual is not None:
             with writing(folder / f"{stem}.residual.npy", "table") as scratch:
                 np.save(scratch, residual)

@@ -1,4 +1,4 @@
-"""Real chips against those of one or several methods: the main paper's figures 3 to 6."""
+"""Real chips against generated ones: the main paper's figures 3 to 6, and Φ-GAN's 4."""
 
 from collections.abc import Iterator, Mapping
 
@@ -10,9 +10,10 @@ from matplotlib.patches import Rectangle
 
 from sarjax import canvas
 from sarjax.canvas import Plate, panels, show_chip, tag, themed
+from sarjax.evaluation.xfake import Explanation
 from sarjax.physics.peaks import COUNT, find_peaks, residual_db, scattering_map
 from sarjax.physics.regions import centre_crop, target_mask, target_side
-from sarjax.reports.scatterers import mark_centres, residual_scale, show_residual, zoom_to_target
+from sarjax.reports.scatterers import mark_centres, show_residuals, zoom_to_target
 from sarjax.reports.views import Views
 
 Generated = Mapping[str, Float[np.ndarray, "n h w"]]  # by method, a chip for each view
@@ -31,29 +32,36 @@ def _chip_grid(views: Views, generated: Generated, headings: list[str]) -> tuple
 
 
 @themed
-def samples(views: Views, generated: Generated) -> Figure:
+def samples(views: Views, generated: Generated) -> Plate:
     """Figure 4."""
-    return _chip_grid(views, generated, views.headings())[0]
+    figure, _ = _chip_grid(views, generated, views.headings())
+    caption = (
+        "Each column is one class at one azimuth. The views follow from the split: none is picked by eye."
+    )
+    return Plate("samples", figure, "Real against generated", caption)
 
 
 @themed
-def sequence(views: Views, generated: Generated) -> Figure:
+def sequence(views: Views, generated: Generated) -> Plate:
     """Figure 5."""
     figure, grid = _chip_grid(views, generated, [f"{azimuth:.0f}°" for azimuth in views.azimuths_deg])
     for column, axes in enumerate(grid[0]):
         tag(axes, f"{views.real_azimuths_deg[column]:.0f}°, {views.real_parts[column]}")
         if views.unseen[column]:
             axes.title.set(text=f"{axes.get_title()} unseen", color=canvas.UNSEEN, weight="bold")
-    return figure
+    caption = (
+        f"{views.classes[0]}, across the widest gap in its training azimuths. "
+        "The top row holds the nearest real chips, each with its own azimuth."
+    )
+    return Plate("sequence", figure, "Through the gap", caption)
 
 
 @themed
-def scattering(views: Views, generated: Generated) -> Figure:
+def scattering(views: Views, generated: Generated) -> Plate:
     """Figure 3a and 3b: each target's scattering centres, and the residual of eq. 47."""
     size = views.real.shape[-1]
-    figure, grid = panels(
-        [REAL, *(row for name in generated for row in (name, "Residual"))], views.headings()
-    )
+    rows = [REAL, *(row for name in generated for row in (name, "Residual"))]
+    figure, grid = panels(rows, views.headings())
 
     def show_centres(row: np.ndarray, chips: np.ndarray) -> np.ndarray:
         peaks = find_peaks(chips)
@@ -63,14 +71,15 @@ def scattering(views: Views, generated: Generated) -> Figure:
         return np.asarray(scattering_map(peaks, size))
 
     real_maps = show_centres(grid[0], views.real)
-    for chip_row, residual_row, chips in zip(grid[1::2], grid[2::2], generated.values(), strict=True):
-        residuals = np.asarray(residual_db(show_centres(chip_row, chips), real_maps))
-        for axes, residual in zip(residual_row, residuals, strict=True):
-            show_residual(axes, residual)
+    maps = [show_centres(row, chips) for row, chips in zip(grid[1::2], generated.values(), strict=True)]
+    show_residuals(grid[2::2], np.concatenate([residual_db(each, real_maps) for each in maps]))
     for axes in grid.flat:
         zoom_to_target(axes, size)
-    residual_scale(grid[-1, -1])
-    return figure
+    caption = (
+        f"Circles mark the {COUNT} strongest peaks of each target. The residual compares the maps drawn from "
+        "them: red where the generated chip scatters too much, blue where too little."
+    )
+    return Plate("scattering", figure, "Scattering centres", caption)
 
 
 def _clutter_patch(size: int) -> tuple[slice, slice]:
@@ -105,7 +114,7 @@ def _histogram(axes: Axes, chips: np.ndarray, real: np.ndarray, colour: str) -> 
 
 
 @themed
-def background(views: Views, generated: Generated) -> Figure:
+def background(views: Views, generated: Generated) -> Plate:
     """Figure 3c: patches of clutter, and the histogram of all background pixels."""
     sources, headings = {REAL: views.real, **generated}, views.headings()[:6]
     figure, grid = panels(list(sources), [*headings, "Amplitude"])
@@ -114,7 +123,11 @@ def background(views: Views, generated: Generated) -> Figure:
         for axes, chip in zip(row[:-1], chips, strict=False):
             show_chip(axes, chip[patch], white)
         _histogram(row[-1], chips, views.real, colour)
-    return figure
+    caption = (
+        "The lower left corner of each chip, all brightened alike. The histograms are of every background "
+        "pixel in the sample views, with the real one shaded."
+    )
+    return Plate("background", figure, "Background", caption)
 
 
 def _frame(axes: Axes, left: float, top: float, side: int, colour: str, width: float) -> None:
@@ -122,7 +135,7 @@ def _frame(axes: Axes, left: float, top: float, side: int, colour: str, width: f
 
 
 @themed
-def close_ups(views: Views, generated: Generated) -> Figure:
+def close_ups(views: Views, generated: Generated) -> Plate:
     """Figure 6, for the first two views."""
     sources, size = {REAL: views.real, **generated}, views.real.shape[-1]
     columns = [heading for view in views.headings()[:2] for heading in (view, "Target", "Background")]
@@ -137,41 +150,36 @@ def close_ups(views: Views, generated: Generated) -> Figure:
             _frame(target, 0, 0, side, TARGET_COLOUR, 2)
             show_chip(clutter, chip[rows, across], white)
             _frame(clutter, 0, 0, across.stop, BACKGROUND_COLOUR, 2)
-    return figure
-
-
-_OF_SAMPLES = {
-    "samples": (
-        samples,
-        "Real against generated",
-        "Each column is one class at one azimuth. The views follow from the split: none is picked by eye.",
-    ),
-    "scattering": (
-        scattering,
-        "Scattering centres",
-        f"Circles mark the {COUNT} strongest peaks of each target. The residual compares the maps drawn from "
-        "them: red where the generated chip scatters too much, blue where too little.",
-    ),
-    "background": (
-        background,
-        "Background",
-        "The lower left corner of each chip, all brightened alike. The histograms are of every background "
-        "pixel in the sample views, with the real one shaded.",
-    ),
-    "close-ups": (
-        close_ups,
-        "Close-ups",
-        "The target square and a patch of clutter, enlarged. The clutter is brightened, all of it alike.",
-    ),
-}
-
-
-def plates(samples: Views, generated: Generated, through_gap: Views, in_gap: Generated) -> Iterator[Plate]:
-    """Every figure of real against generated chips."""
-    for name, (draw, title, caption) in _OF_SAMPLES.items():
-        yield Plate(name, draw(samples, generated), title, caption)
     caption = (
-        f"{through_gap.classes[0]}, across the widest gap in its training azimuths. "
-        "The top row holds the nearest real chips, each with its own azimuth."
+        "The target square and a patch of clutter, enlarged. The clutter is brightened, all of it alike."
     )
-    yield Plate("sequence", sequence(through_gap, in_gap), "Through the gap", caption)
+    return Plate("close-ups", figure, "Close-ups", caption)
+
+
+@themed
+def counterfactuals(name: str, views: Views, explanation: Explanation) -> Plate:
+    """Φ-GAN's figure 4: what an X-Fake-style explainer finds missing in generated chips."""
+    figure, grid = panels([REAL, name, "Counterfactual", "Difference"], views.headings())
+    real = centre_crop(views.real, explanation.images.shape[-1])
+    reach = max(float(np.abs(explanation.differences).max()), 0.1)
+    for view, (truth, before, after, difference) in enumerate(grid.T):
+        show_chip(truth, real[view])
+        show_chip(before, explanation.images[view])
+        show_chip(after, explanation.counterfactuals[view])
+        for axes, assessed in ((before, explanation.before), (after, explanation.after)):
+            tag(axes, f"p {assessed['probability'][view]:.2f}, u {assessed['uncertainty'][view]:.2f}")
+        difference.imshow(explanation.differences[view], cmap="RdBu_r", vmin=-reach, vmax=reach)
+    canvas.colour_bar(grid[-1, -1], reach, "{:+.2f}")
+    caption = (
+        "Each generated chip is changed a little, towards one whose class and azimuth a Bayesian classifier "
+        "is sure of. Red is scattering that was added, blue scattering that was taken away. "
+        "p is the probability of the right class, and u the uncertainty."
+    )
+    return Plate("counterfactuals", figure, "X-Fake-style counterfactuals", caption)
+
+
+def plates(views: Views, generated: Generated, through_gap: Views, in_gap: Generated) -> Iterator[Plate]:
+    """The main paper's figures, for one method or several."""
+    for draw in (samples, scattering, background, close_ups):
+        yield draw(views, generated)
+    yield sequence(through_gap, in_gap)

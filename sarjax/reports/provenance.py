@@ -36,8 +36,5 @@ def _coverage(azimuths_deg: np.ndarray) -> dict[str, float]:
 
 def caveats(data: Mapping[str, Any], aids: bool = False) -> list[str]:
     """How a result's setting differs from the papers'. Every table and figure says these."""
-    return [
-        words
-        for words, applies in ((SIMULATED, data["simulated"]), (JPEG, data["jpeg"]), (AIDS, aids))
-        if applies
-    ]
+    applies = {SIMULATED: data["simulated"], JPEG: data["jpeg"], AIDS: aids}
+    return [words for words in applies if applies[words]]

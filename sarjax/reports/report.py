@@ -1,6 +1,5 @@
 """report.html: one file that needs no other, and no network."""
 
-import csv
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,16 +16,25 @@ from sarjax.data.spreadsheet import text_cell
 from sarjax.evaluation.comparison import Render
 from sarjax.evaluation.xfake import explain
 from sarjax.methods.contract import GenerativeMethod, Trees
-from sarjax.ownership import Ledger, write_text, writing
-from sarjax.reports import counterfactuals, figures, scores, turn
+from sarjax.ownership import Ledger, write_text
+from sarjax.reports import figures, scores, turn
 from sarjax.reports.azimuth_errors import against_azimuth
 from sarjax.reports.provenance import SIMULATED, caveats
 from sarjax.reports.sheet import SHEET_NAME, write_sheet
+from sarjax.reports.table import csv_text
 from sarjax.reports.views import SAME_VIEW_DEG, sample_views, sequence_views
 
 SAMPLE_COLUMNS = (7, 10)  # the fewest and the most; between them, one a class
 FIGURE_ORDER = ("samples", "sequence", "azimuth", "scattering", "close-ups", "background")
 CSS_PIXELS_PER_INCH = 118  # at which seven chips fill the page's width
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("sarjax.reports", "page"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 def write_report(
@@ -45,7 +53,7 @@ def write_report(
     write_sheet(workdir / SHEET_NAME, split, render)
     turns = turn.turns(split, render)
     turn.write_animation(folder / "turn.gif", turns, SIMULATED if data["simulated"] else "Generated chips.")
-    page = _template().render(
+    page = _TEMPLATES.get_template("report.html").render(
         config=config,
         config_json=json.dumps(config.to_dict(), indent=2, ensure_ascii=False),
         metrics=metrics,
@@ -68,14 +76,11 @@ def write_extras(workdir: Path, method: GenerativeMethod, weights: Trees, note: 
     """The tables and figures that are the method's own."""
     tables = method.tables(weights)
     for name, by_class in tables.items():
-        with (
-            writing(workdir / f"{name}.csv", "run") as scratch,
-            scratch.open("w", newline="", encoding="utf-8") as file,
-        ):
-            (writer := csv.writer(file)).writerow(["class", *by_class[0]])
-            for class_name, columns in zip(method.task.class_names, by_class, strict=True):
-                rows = zip(*columns.values(), strict=True)
-                writer.writerows([text_cell(class_name), *(f"{value:.3f}" for value in row)] for row in rows)
+        lines = [["class", *by_class[0]]]
+        for class_name, columns in zip(method.task.class_names, by_class, strict=True):
+            rows = zip(*columns.values(), strict=True)
+            lines += ([text_cell(class_name), *(f"{value:.3f}" for value in row)] for row in rows)
+        write_text(workdir / f"{name}.csv", csv_text(lines, "\r\n"), "run")
     save_plates(workdir / "figures", method.figures(weights, tables), note)
 
 
@@ -88,34 +93,17 @@ def _plates(config: ConfigDict, split: Split, metrics: Mapping[str, Any], render
         yield against_azimuth(name, metrics)
     if metrics.get("xfake"):
         chips = Chips(generated, np.array(samples.classes), samples.azimuths_deg, scaling=split.train.scaling)
-        yield counterfactuals.draw(name, samples, explain(chips, split, config))
+        yield figures.counterfactuals(name, samples, explain(chips, split, config))
 
 
-def _saved_figures(folder: Path) -> list[dict[str, Any]]:
-    def place(path: Path) -> tuple[int, str]:
-        return FIGURE_ORDER.index(path.stem) if path.stem in FIGURE_ORDER else len(FIGURE_ORDER), path.stem
-
-    saved = []
-    for path in sorted(folder.glob("[!.]*.png"), key=place):
+def _saved_figures(folder: Path) -> Iterator[dict[str, Any]]:
+    places = {name: place for place, name in enumerate(FIGURE_ORDER)}
+    for path in sorted(folder.glob("[!.]*.png"), key=lambda p: (places.get(p.stem, len(places)), p.stem)):
         with Image.open(path) as image:
-            saved.append(
-                {
-                    "title": image.info.get("Title", path.stem),
-                    "caption": image.info.get("Description", ""),
-                    "file": f"{folder.name}/{path.name}",
-                    "width": round(image.width * CSS_PIXELS_PER_INCH / DPI),
-                    "url": turn.data_url(path.read_bytes(), "png"),
-                }
-            )
-    return saved
-
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("sarjax.reports", "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("report.html")
+            yield {
+                "title": image.info.get("Title", path.stem),
+                "caption": image.info.get("Description", ""),
+                "file": f"{folder.name}/{path.name}",
+                "width": round(image.width * CSS_PIXELS_PER_INCH / DPI),
+                "url": turn.data_url(path.read_bytes(), "png"),
+            }

@@ -26,10 +26,9 @@ def zoom_to_target(axes: Axes, size: int, reach: float = 0.0) -> None:
     axes.set(xlim=(middle - reach, middle + reach), ylim=(middle + reach, middle - reach))
 
 
-def show_residual(axes: Axes, residual_db: Float[np.ndarray, "h w"]) -> None:
+def show_residuals(panels: np.ndarray, residuals_db: Float[np.ndarray, "n h w"]) -> None:
+    """One in each panel, with the scale beside the last."""
     norm = CenteredNorm(halfrange=RESIDUAL_RANGE_DB)
-    axes.imshow(residual_db, cmap="RdBu_r", interpolation="bilinear", interpolation_stage="data", norm=norm)
-
-
-def residual_scale(axes: Axes) -> None:
+    for axes, image in zip(panels.flat, residuals_db, strict=True):
+        axes.imshow(image, cmap="RdBu_r", interpolation="bilinear", interpolation_stage="data", norm=norm)
     colour_bar(axes, RESIDUAL_RANGE_DB, "{:+.0f} dB")

@@ -27,11 +27,9 @@ def score_cell(scores: Scores, key: str) -> Cell:
 
 def overall_table(name: str, metrics: Scores) -> Table:
     references = {REFERENCE_ROWS[key]: row for key, row in metrics["references"].items()}
+    scored = metrics, *references.values()
     rows = [
-        [
-            Cell(heading(key, metrics), metric.meaning),
-            *(score_cell(row, key) for row in (metrics, *references.values())),
-        ]
+        [Cell(heading(key, metrics), metric.meaning), *(score_cell(scores, key) for scores in scored)]
         for key, metric in METRICS.items()
         if metrics[key] is not None
     ]
@@ -61,18 +59,17 @@ def class_tables(metrics: Scores) -> list[Table]:
 def recognition_table(recognition: Scores) -> Table:
     """The main paper's table 9, also by how far a test chip is from the nearest training azimuth."""
     bands = recognition["rows"]["real"]["by_gap"]
-    columns = ["{:g}° to {:g}° away ({} chips)".format(*band["gap_deg"], band["n"]) for band in bands]
+    headings = ["Trained on", "Accuracy ↑"]
+    headings += ["{:g}° to {:g}° away ({} chips)".format(*band["gap_deg"], band["n"]) for band in bands]
     rows = [
         [
             Cell(TRAINING_SETS[name]),
             Cell(f"{row['accuracy']:.1%}", f"± {row['std']:.1%}" if len(row["by_seed"]) > 1 else ""),
-            *(Cell(METRICS["class_accuracy"].format(band["accuracy"])) for band in row["by_gap"]),
+            *(Cell(f"{band['accuracy']:.1%}") for band in row["by_gap"]),
         ]
         for name, row in recognition["rows"].items()
     ]
-    return Table(
-        STUDIES["recognition"], ["Trained on", "Accuracy ↑", *columns], rows, [recognition["description"]]
-    )
+    return Table(STUDIES["recognition"], headings, rows, [recognition["description"]])
 
 
 def utility_table(xfake: Scores) -> Table:

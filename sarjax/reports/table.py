@@ -3,8 +3,9 @@
 import csv
 import dataclasses
 import io
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sarjax.data.spreadsheet import text_cell
@@ -47,28 +48,26 @@ def markdown(table: Table) -> str:
     return f"**{_markdown_text(table.title)}**\n\n{grid}\n\n{notes}".rstrip() + "\n"
 
 
-def _csv_text(text: str) -> str:
+def csv_text(rows: Iterable[Iterable[str]], line_end: str = "\n") -> str:
+    csv.writer(buffer := io.StringIO(), lineterminator=line_end).writerows(rows)
+    return buffer.getvalue()
+
+
+def _csv_cell(text: str) -> str:
     """A negative score stays a number, while a class called =1+1 stays text."""
     return text if re.fullmatch(r"-[\d.]+", text) else text_cell(text)
 
 
 def comma_separated(table: Table) -> str:
     """One header and one line a row. The notes fill a last column, so that no row travels without them."""
-    split = [any(row[column].aside for row in table.rows) for column in range(len(table.columns))]
+    widths = [1 + any(row[column].aside for row in table.rows) for column in range(len(table.columns))]
 
     def line(cells: Sequence[Cell], last: str) -> list[str]:
-        texts = (
-            text
-            for cell, two in zip(cells, split, strict=True)
-            for text in (cell.text, cell.aside)[: 1 + two]
-        )
-        return [_csv_text(text) for text in (*texts, last)]
+        texts = ([cell.text, cell.aside][:width] for cell, width in zip(cells, widths, strict=True))
+        return [_csv_cell(text) for text in itertools.chain(*texts, [last])]
 
-    buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(line([Cell(name, f"{name}, {table.aside_name}") for name in table.columns], "Notes"))
-    writer.writerows(line(row, " ".join(table.notes)) for row in table.rows)
-    return buffer.getvalue()
+    header = line([Cell(name, f"{name}, {table.aside_name}") for name in table.columns], "Notes")
+    return csv_text([header, *(line(row, " ".join(table.notes)) for row in table.rows)])
 
 
 _LATEX = str.maketrans(

@@ -45,22 +45,18 @@ def _jpeg_url(amplitude: np.ndarray) -> str:
 def slider_data(split: Split, turn: Turn) -> dict[str, Any]:
     """What report.js needs of one class. A real chip that is nearest to several frames is stored once."""
     views, generated = turn
-    captions = [
-        f"{part} chip at {at:.1f}°"
-        for part, at in zip(views.real_parts, views.real_azimuths_deg, strict=True)
-    ]
+    nearest = zip(views.real_parts, views.real_azimuths_deg, strict=True)
+    captions = [f"{part} chip at {at:.1f}°" for part, at in nearest]
+    real = dict(zip(captions, views.real, strict=True))
+    frames = zip(views.azimuths_deg.tolist(), views.unseen.tolist(), captions, generated, strict=True)
     trained = split.train.azimuths_deg[split.train.classes == views.classes[0]]
     return {
         "name": views.classes[0],
         "trained": sorted({round(float(azimuth)) for azimuth in trained}),
-        "real": {
-            caption: _jpeg_url(chip) for caption, chip in dict(zip(captions, views.real, strict=True)).items()
-        },
+        "real": {caption: _jpeg_url(chip) for caption, chip in real.items()},
         "frames": [
-            {"azimuth": float(azimuth), "unseen": bool(unseen), "real": caption, "chip": _jpeg_url(chip)}
-            for azimuth, unseen, caption, chip in zip(
-                views.azimuths_deg, views.unseen, captions, generated, strict=True
-            )
+            {"azimuth": azimuth, "unseen": unseen, "real": caption, "chip": _jpeg_url(chip)}
+            for azimuth, unseen, caption, chip in frames
         ],
     }
 
@@ -78,16 +74,14 @@ def _animation_frame(shown: list[Turn], frame: int, note: str, font: ImageFont.F
     pen = ImageDraw.Draw(page)
     for column, (views, generated) in enumerate(shown):
         left, unseen = MARGIN + column * (TILE + MARGIN), views.unseen[frame]
-        page.paste(
-            canvas.eight_bit(generated[frame]).resize((TILE, TILE), Image.Resampling.NEAREST), (left, LINE)
-        )
+        tile = canvas.eight_bit(generated[frame]).resize((TILE, TILE), Image.Resampling.NEAREST)
+        page.paste(tile, (left, LINE))
         pen.text((left, 3), canvas.short(views.classes[0], 15), "black", font)
         azimuth = f"{views.azimuths_deg[frame]:.0f}°{' unseen' if unseen else ''}"
         pen.text((left, LINE + TILE + 4), azimuth, canvas.UNSEEN if unseen else "black", font)
         if unseen:
-            pen.rectangle(
-                (left - 2, LINE - 2, left + TILE + 1, LINE + TILE + 1), outline=canvas.UNSEEN, width=2
-            )
+            box = left - 2, LINE - 2, left + TILE + 1, LINE + TILE + 1
+            pen.rectangle(box, outline=canvas.UNSEEN, width=2)
     pen.text((MARGIN, 2 * LINE + TILE + 2), note, "gray", font)
     return page.quantize(palette=_palette(), dither=Image.Dither.NONE)
 

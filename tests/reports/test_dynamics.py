@@ -23,7 +23,7 @@ def test_outputs_skip_the_warm_start_and_take_a_resumed_steps_last_value(tmp_pat
     log(tmp_path, [(1, None), (2, 1.0), (3, 9.0), (3, 2.0), (4, 3.0)])
     outputs = dynamics.read_outputs(tmp_path)
     np.testing.assert_array_equal(outputs, [[0.5, 0.75, 1], [1, 2, 3], [-1, -2, -3]])
-    real_curve = dynamics.draw_outputs({"acgan": outputs}).axes[0].lines[1]
+    real_curve = dynamics.draw_outputs({"acgan": outputs}).figure.axes[0].lines[1]
     np.testing.assert_allclose(real_curve.get_ydata(), 1 / (1 + np.exp(-outputs.real)))
 
 

@@ -120,7 +120,7 @@ def test_other_data_sets(stand_in, tmp_path, monkeypatch, classes, held_out, siz
 
 def test_a_blank_generator_is_blue_all_over(stand_in):
     views = sample_views(stand_in.split(), 7)
-    figure = figures.scattering(views, {"blank": np.zeros_like(views.real), "copy": views.real})
+    figure = figures.scattering(views, {"blank": np.zeros_like(views.real), "copy": views.real}).figure
     blank, copy = (figure.axes[7 * row].images[0].get_array() for row in (2, 4))
     assert blank.max() <= 0 and blank.min() < -10
     assert np.abs(copy).max() < 1e-4
