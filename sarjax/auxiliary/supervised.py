@@ -57,9 +57,8 @@ class Supervised(Method):
         """The loss, term by term. The batch's images are the network's inputs."""
 
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
-        collections = dict(
-            self.network.init({"params": key, "noise": key}, self.inputs(data.images[:1], key))
-        )
+        inputs = self.inputs(data.images[:1], key)
+        collections = dict(self.network.init({"params": key, "noise": key}, inputs))
         return Variables({"network": collections.pop("params")}, collections, frozen)
 
     def phases(self) -> Sequence[Phase]:

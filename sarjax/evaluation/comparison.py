@@ -30,7 +30,7 @@ class Answers:
     """Chips offered for the real ones. A real chip may have any number of these draws."""
 
     images: Float[np.ndarray, "m h w"]
-    owners: Int[np.ndarray, " m"]  # the row of the real chip that each stands for
+    real_rows: Int[np.ndarray, " m"]  # the row of the real chip that each stands for
     azimuths_deg: Float[np.ndarray, " m"]  # what each was asked to show
     diversity: Float[np.ndarray, " m"]  # each one's distance from another draw; NaN if there is none
     withheld: dict[str, str] = dataclasses.field(default_factory=dict)  # scores that would mislead, and why

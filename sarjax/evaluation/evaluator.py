@@ -36,7 +36,7 @@ def evaluate(answers: Answers, comparison: Comparison, config: ConfigDict) -> di
         "comparison": {
             "against": comparison.against,
             "description": comparison.description,
-            "samples_per_chip": int(np.bincount(answers.owners).max()),
+            "samples_per_chip": int(np.bincount(answers.real_rows).max()),
             "judges": comparison.reference_source if len(comparison.reference) else None,
             "simulated": bool(comparison.real.simulated),
         },
@@ -62,8 +62,8 @@ def _rendered(render: Render, real: Chips, settings: ConfigDict) -> Answers:
     samples = settings.samples_per_chip
     draws = [_draw(render, real, settings.seed + index) for index in range(max(samples, 2))]
     diversity = np.concatenate([target_distance(draws[index], draws[index - 1]) for index in range(samples)])
-    owners = np.tile(np.arange(len(real)), samples)
-    return Answers(np.concatenate(draws[:samples]), owners, real.azimuths_deg[owners], diversity)
+    real_rows = np.tile(np.arange(len(real)), samples)
+    return Answers(np.concatenate(draws[:samples]), real_rows, real.azimuths_deg[real_rows], diversity)
 
 
 def _draw(render: Render, real: Chips, seed: int) -> Float[np.ndarray, "n h w"]:

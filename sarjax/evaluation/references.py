@@ -71,17 +71,18 @@ def _second_look(comparison: Comparison, pairing_deg: float) -> Answers | str:
     rows, gaps_deg = nearest_view(real, looks)
     if np.median(gaps_deg) > pairing_deg:
         return f"most real chips have no second look within {pairing_deg:g}°"
-    owners = np.flatnonzero(rows >= 0)
-    images = looks.images[rows[owners]]
-    return Answers(images, owners, real.azimuths_deg[owners], target_distance(images, real.images[owners]))
+    real_rows = np.flatnonzero(rows >= 0)
+    images = looks.images[rows[real_rows]]
+    diversity = target_distance(images, real.images[real_rows])
+    return Answers(images, real_rows, real.azimuths_deg[real_rows], diversity)
 
 
 def _nearest_training(comparison: Comparison, sigma: float) -> Answers | str:
     """A lookup table, whose answer never varies. A training chip is answered by its neighbour."""
     real, training = comparison.real, comparison.training
     rows, _ = nearest_view(real, training, rank=int(comparison.against == "training"))
-    owners = np.flatnonzero(rows >= 0)
-    if not len(owners):
+    real_rows = np.flatnonzero(rows >= 0)
+    if not len(real_rows):
         return "needs other chips of these classes that the generator was trained on"
-    images = ndimage.gaussian_filter(training.images[rows[owners]], sigma, axes=(1, 2))
-    return Answers(images, owners, real.azimuths_deg[owners], target_distance(images, images))
+    images = ndimage.gaussian_filter(training.images[rows[real_rows]], sigma, axes=(1, 2))
+    return Answers(images, real_rows, real.azimuths_deg[real_rows], target_distance(images, images))

@@ -65,7 +65,7 @@ class Scorer:
             values["fid"] = values["kid"] = self._inception_sets(self.inception, answers)
         if self._judges:
             values |= self._judged(self._judges, answers)
-        measured = Measurements(answers.owners, values, missing)
+        measured = Measurements(answers.real_rows, values, missing)
         return summarise(measured, self.real, self._gaps_deg, self.settings)
 
     def fingerprint(self) -> str:
@@ -98,15 +98,15 @@ class Scorer:
 
     def _pairwise(self, answers: Answers) -> dict[str, np.ndarray]:
         """Takes a real chip's draws together, so that its own maps are made once."""
-        values = {key: np.empty(len(answers.owners)) for key in _PAIRWISE if key not in self.missing}
+        values = {key: np.empty(len(answers.real_rows)) for key in _PAIRWISE if key not in self.missing}
 
         def measure(draws: np.ndarray) -> None:
-            real, images = self.real.images[answers.owners[draws[0]]], answers.images[draws]
+            real, images = self.real.images[answers.real_rows[draws[0]]], answers.images[draws]
             for key, column in values.items():
                 column[draws] = _PAIRWISE[key](real, images)
 
-        order = np.argsort(answers.owners)
-        groups = np.split(order, np.flatnonzero(np.diff(answers.owners[order])) + 1)
+        order = np.argsort(answers.real_rows)
+        groups = np.split(order, np.flatnonzero(np.diff(answers.real_rows[order])) + 1)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:  # more only queue for the GIL
             list(pool.map(measure, groups))
         return values
@@ -114,10 +114,10 @@ class Scorer:
     def _physical(self, answers: Answers) -> Values:
         """Eq. 40 to 42, and the speckle's grain."""
         looks, variance, grain = (
-            np.abs(real[answers.owners] - generated)
+            np.abs(real[answers.real_rows] - generated)
             for real, generated in zip(self._real_background, _background(answers.images), strict=True)
         )
-        afs = similarity.cosine(self._real_scatterers[answers.owners], self._scatterers(answers.images))
+        afs = similarity.cosine(self._real_scatterers[answers.real_rows], self._scatterers(answers.images))
         return {"afs": afs, "delta_enl": looks, "bve": variance, "speckle_acf_error": grain.mean(1)}
 
     def _judged(self, judges: Judges, answers: Answers) -> Values:
@@ -125,23 +125,23 @@ class Scorer:
         period, wanted = judges.period_deg, answers.azimuths_deg
         class_logits, azimuth_logits, features = map(np.asarray, judges.read(answers.images))
         error = circular_distance(modal_azimuths(azimuth_logits, period), wanted, period)
-        labels = self.real.labels(self.comparison.class_names)[answers.owners]
-        owners, first = np.unique(answers.owners, return_index=True)
+        labels = self.real.labels(self.comparison.class_names)[answers.real_rows]
+        real_rows, first = np.unique(answers.real_rows, return_index=True)
         return {
             "cmae_deg": error,
             "paper_cmae_deg": circular_distance(judges.paper_azimuths(answers.images), wanted, period),
             "median_angle_error_deg": error,
             "flip_rate": error >= 180 - FLIP_REACH_DEG,
             "class_accuracy": class_logits.argmax(1) == labels,
-            "sar_fd": FeatureSets(owners, self._real_features[owners], features[first]),
+            "sar_fd": FeatureSets(real_rows, self._real_features[real_rows], features[first]),
         }
 
     def _inception_sets(self, inception: Inception, answers: Answers) -> FeatureSets:
         """One draw for each real chip, since FID's bias depends on how many there are."""
         chosen = evenly_spread(len(self.real), self.settings.inception_chips)
-        owners, among_chosen, first = np.intersect1d(chosen, answers.owners, return_indices=True)
+        real_rows, among_chosen, first = np.intersect1d(chosen, answers.real_rows, return_indices=True)
         real = inception.remembered_features(self.real.images[chosen])[among_chosen]
-        return FeatureSets(owners, real, inception.features(answers.images[first]))
+        return FeatureSets(real_rows, real, inception.features(answers.images[first]))
 
 
 def _background(images: Amplitude) -> tuple[np.ndarray, ...]:

@@ -19,7 +19,7 @@ _LISTED = {"ssim": "ssim", "target_ssim": "target_ssim", "afs": "afs", "cmae_deg
 class FeatureSets(NamedTuple):
     """The features of some real chips, and those of one draw for each."""
 
-    owners: Int[np.ndarray, " n"]
+    real_rows: Int[np.ndarray, " n"]
     real: Features
     generated: Features
 
@@ -28,7 +28,7 @@ Values = dict[str, np.ndarray | FeatureSets]  # by score: sets to compare, or a 
 
 
 class Measurements(NamedTuple):
-    owners: Int[np.ndarray, " m"]  # the real chip of each draw
+    real_rows: Int[np.ndarray, " m"]  # the real chip of each draw
     values: Values
     missing: dict[str, str]  # scores to leave out, each with its reason
 
@@ -37,7 +37,7 @@ def summarise(
     measured: Measurements, real: Chips, training_gaps_deg: Float[np.ndarray, " n"], settings: ConfigDict
 ) -> dict[str, Any]:
     """Scores over all chips and for each class, and the values of each chip."""
-    names = dict.fromkeys(real.classes[np.unique(measured.owners)].tolist())
+    names = dict.fromkeys(real.classes[np.unique(measured.real_rows)].tolist())
     return {
         **_scores(measured, np.ones(len(real), bool), settings),
         "per_class": {name: _scores(measured, real.classes == name, settings) for name in names},
@@ -46,9 +46,9 @@ def summarise(
 
 
 def _scores(measured: Measurements, chosen: Bool[np.ndarray, " n"], settings: ConfigDict) -> dict[str, Any]:
-    draws = chosen[measured.owners]
-    owners = measured.owners[draws]
-    weights = intervals.bootstrap_weights(owners, settings.resamples, settings.seed)
+    draws = chosen[measured.real_rows]
+    real_rows = measured.real_rows[draws]
+    weights = intervals.bootstrap_weights(real_rows, settings.resamples, settings.seed)
     scores: dict[str, Any] = dict.fromkeys(METRICS)
     bounds, missing = {}, {}
     for key in METRICS:
@@ -58,33 +58,33 @@ def _scores(measured: Measurements, chosen: Bool[np.ndarray, " n"], settings: Co
         if isinstance(values := measured.values[key], FeatureSets):
             estimate = _distance(key, values, chosen)
         else:
-            estimate = _average(key, values[draws].astype(float), owners, weights, settings.seed)
+            estimate = _average(key, values[draws].astype(float), real_rows, weights, settings.seed)
         if estimate is None:
             missing[key] = "needs two draws of one view" if key == "diversity" else "needs two chips or more"
             continue
         scores[key], interval = estimate
         if interval:
             bounds[key] = list(interval)
-    return {**scores, "n": len(np.unique(owners)), "intervals": bounds, "missing": missing}
+    return {**scores, "n": len(np.unique(real_rows)), "intervals": bounds, "missing": missing}
 
 
 def _average(
-    key: str, values: np.ndarray, owners: np.ndarray, weights: np.ndarray, seed: int
+    key: str, values: np.ndarray, real_rows: np.ndarray, weights: np.ndarray, seed: int
 ) -> Estimate | None:
     known = np.isfinite(values)
     if not known.any():
         return None
     if not known.all():
-        values, owners = values[known], owners[known]
-        weights = intervals.bootstrap_weights(owners, len(weights), seed)
-    several = np.ptp(owners) > 0
+        values, real_rows = values[known], real_rows[known]
+        weights = intervals.bootstrap_weights(real_rows, len(weights), seed)
+    several = np.ptp(real_rows) > 0
     if key == "median_angle_error_deg":
         return float(np.median(values)), intervals.median_interval(values, weights) if several else None
     return float(values.mean()), intervals.mean_interval(values, weights) if several else None
 
 
 def _distance(key: str, sets: FeatureSets, chosen: Bool[np.ndarray, " n"]) -> Estimate | None:
-    real, generated = sets.real[chosen[sets.owners]], sets.generated[chosen[sets.owners]]
+    real, generated = sets.real[chosen[sets.real_rows]], sets.generated[chosen[sets.real_rows]]
     if len(real) < 2:
         return None
     distance, floor = (kernel_distance, -np.inf) if key == "kid" else (frechet_distance, 0.0)
@@ -96,7 +96,7 @@ def _distance(key: str, sets: FeatureSets, chosen: Bool[np.ndarray, " n"]) -> Es
 
 
 def _chip_by_chip(measured: Measurements, real: Chips, gaps_deg: Float[np.ndarray, " n"]) -> dict[str, list]:
-    rows, position, draws = np.unique(measured.owners, return_inverse=True, return_counts=True)
+    rows, position, draws = np.unique(measured.real_rows, return_inverse=True, return_counts=True)
     angles = {"azimuth_deg": real.azimuths_deg[rows], "training_gap_deg": gaps_deg[rows]}
     columns = {name: column for name, column in angles.items() if np.isfinite(column).all()}
     for key, name in _LISTED.items():

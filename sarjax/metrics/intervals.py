@@ -14,10 +14,10 @@ JACKKNIFE_GROUPS = 10
 
 
 def bootstrap_weights(
-    owners: Int[np.ndarray, " m"], resamples: int, seed: int
+    real_rows: Int[np.ndarray, " m"], resamples: int, seed: int
 ) -> Float[np.ndarray, "resamples m"]:
-    """How often each draw's real chip, its owner, comes up in each resample."""
-    chips, position = np.unique(owners, return_inverse=True)
+    """How often each draw's real chip comes up in each resample."""
+    chips, position = np.unique(real_rows, return_inverse=True)
     chances = np.full(len(chips), 1 / len(chips))
     counts = np.random.default_rng(seed).multinomial(len(chips), chances, resamples)
     return counts.astype(np.float32)[:, position]

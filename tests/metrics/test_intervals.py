@@ -19,9 +19,9 @@ def test_bootstrap_equals_scipys(interval, statistic):
 
 @pytest.mark.parametrize("interval", [intervals.mean_interval, intervals.median_interval])
 def test_repeating_the_draws_of_a_chip_does_not_narrow_the_interval(interval):
-    values, owners = np.random.default_rng(0).random(30), np.arange(30)
-    once = interval(values, intervals.bootstrap_weights(owners, 200, 0))
-    tenfold = interval(np.tile(values, 10), intervals.bootstrap_weights(np.tile(owners, 10), 200, 0))
+    values, real_rows = np.random.default_rng(0).random(30), np.arange(30)
+    once = interval(values, intervals.bootstrap_weights(real_rows, 200, 0))
+    tenfold = interval(np.tile(values, 10), intervals.bootstrap_weights(np.tile(real_rows, 10), 200, 0))
     assert tenfold == pytest.approx(once)
 
 
