@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from sarjax.configs.loading import load_config
+from sarjax.configs.loading import check_config, load_config
 from sarjax.data.chips import Split
 from sarjax.data.simulation import simulate_chips
 from sarjax.errors import InputError
@@ -35,6 +35,7 @@ def settings(**changes):
     config = load_config("custom:scale=smoke")
     config.auxiliary.recognizer.update(steps=400, widths=(16, 32))
     config.evaluation.update({"image_quality": False, "references": False} | changes)
+    check_config(config)
     return config
 
 
@@ -214,7 +215,7 @@ def test_fid_takes_the_chosen_chips_and_records_the_network(split, monkeypatch):
     [
         (np.full((24, SIZE, SIZE), np.nan), {}, "not finite"),
         (np.zeros((24, 32, 32)), {}, "shape"),
-        (None, {"samples_per_chip": 0}, "samples_per_chip is 0"),
+        (None, {"samples_per_chip": 0}, "samples_per_chip must be above 0"),
     ],
 )
 def test_what_cannot_be_scored_is_refused(split, images, changes, message):
@@ -228,7 +229,16 @@ def test_a_runs_chips_score_the_same_as_anybodys(split, baseline):
         test, images=honest(test.classes, test.azimuths_deg, test.depressions_deg, 0)
     )
     everything = simulate_chips(["truck"], [0.0], 17, 0, SIZE)
-    columns = ("images", "classes", "azimuths_deg", "depressions_deg", "serials", "paths")
+    columns = (
+        "images",
+        "classes",
+        "azimuths_deg",
+        "depressions_deg",
+        "serials",
+        "paths",
+        "splits",
+        "file_sides",
+    )
     everything = dataclasses.replace(
         test,
         **{
