@@ -11,22 +11,25 @@ from ml_collections import ConfigDict
 
 from sarjax.configs.loading import check_config, flatten, load_config
 from sarjax.data.chips import Chips
-from sarjax.data.framing import centre_square
-from sarjax.data.options import DataOptions
-from sarjax.data.preparation import our_azimuths, prepare, upright
+from sarjax.data.options import DataOptions, Preprocessing
+from sarjax.data.preparation import prepare, prepare_arrays
 from sarjax.data.reading import read_chips, select
 from sarjax.data.writing import write_chips
 from sarjax.errors import InputError
 from sarjax.evaluation.sets import score_chips
 from sarjax.methods.registry import QUICK_METHOD
 from sarjax.model import Model, load
-from sarjax.options import Changes, as_path
+from sarjax.options import Changes, as_path, declared
 from sarjax.run import run
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.placement import use_compilation_cache
 from sarjax.training.workdir import CHIPS_FOLDER, check_ownership
 
 Source = Chips | str | os.PathLike
+
+_SCORING_DATA_FIELDS = {
+    f"data.{name}" for name in (*declared(Preprocessing), "depression_deg", "check_conventions")
+}
 
 
 def fit(
@@ -63,13 +66,10 @@ def _kept(chips: Chips, workdir: Path, config: ConfigDict) -> Path:
     """Writes arrays into the work folder, upright, so that the run is like any other."""
     if not len(chips) or "" in chips.classes or np.isnan(chips.azimuths_deg).any():
         raise InputError(f"fit needs a class and an azimuth for every chip, and was given {chips}")
-    options, folder = DataOptions.of(config), workdir / CHIPS_FOLDER
-    side = min(chips.images.shape[1:])
-    images = np.stack([centre_square(upright(image, options), side) for image in chips.images])
-    chips = dataclasses.replace(chips, images=images, azimuths_deg=our_azimuths(chips.azimuths_deg, options))
-    if not (folder.exists() and Checkpoints(workdir).steps()):
+    chips, folder = prepare_arrays(chips, DataOptions.of(config)), workdir / CHIPS_FOLDER
+    if not Checkpoints(workdir).steps():
         write_chips(folder, chips, "npy", overwrite=True)
-    elif read_chips(folder, side).fingerprint() != chips.fingerprint():
+    elif not folder.exists() or read_chips(folder, len(chips.images[0])).fingerprint() != chips.fingerprint():
         raise InputError(f"{workdir} was trained on other chips than these: choose another workdir")
     return folder
 
@@ -88,15 +88,19 @@ def evaluate(
         real: what they are compared with. Rows that are marked train serve as `training`.
         reference: other real chips, for the judges to learn from.
         training: the generator's training chips, for the copy check and its reference rows.
-        config: fields of the config, such as {"evaluation.inception": False}.
+        config: fields of the config, such as {"evaluation.inception": False}. "scale" picks the judges.
     """
-    settings = load_config("custom", config)
+    fields = flatten(config or {})
+    settings = load_config(f"custom:scale={fields.pop('scale', 'paper')}", fields)
+    for field in fields.keys() - _SCORING_DATA_FIELDS:
+        if not field.startswith(("evaluation.", "auxiliary.")):
+            raise InputError(f"{field} has no part in scoring chips")
     check_config(settings)
     options = DataOptions.of(settings)
 
     def chips(source: Source, name: str) -> Chips:
         if isinstance(source, Chips):
-            return source
+            return prepare_arrays(source, options)
         path = as_path(source, name)
         listed = (
             options.azimuth_list if path.is_dir() and name != "generated" else ""

@@ -136,7 +136,7 @@ class Model:
             raise InputError("an azimuth is NaN")
         stated = column(depression_deg, float, "depression_deg")
         if len(stated) not in (1, len(azimuths)):
-            raise InputError("give one depression, or one for each azimuth")
+            raise InputError(f"give one depression, or one for each of the {len(azimuths)} chips")
         # A method that cannot change the depression labels its chips with the one that it learnt.
         followed = ~np.isnan(stated) & self.method.follows_depression
         if (impossible := followed & ~((stated > 0) & (stated < 90))).any():

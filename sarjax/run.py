@@ -130,7 +130,8 @@ def _same_chips(config: ConfigDict, about: Mapping[str, Any], workdir: Path) -> 
     split = load_split(data, takes_side)
     if data["scaling"] == "auto" and split.train.scaling != scaling:
         split = load_split(data | {"scaling": "linear" if "linear" in scaling else "as-is"}, takes_side)
-    if about["fingerprint"] != split.train.fingerprint():
+    stated = split.train.depressions_deg * (-1 if about["task"]["depression_deg"] < 0 else 1)  # in format 1
+    if about["fingerprint"] != dataclasses.replace(split.train, depressions_deg=stated).fingerprint():
         source = about["config"]["data"]["path"] or "the simulator"
         raise InputError(
             f"{workdir} was trained on other chips than these: those of {source}, as they were then"

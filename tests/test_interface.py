@@ -11,9 +11,8 @@ import pytest
 import sarjax
 from sarjax import Chips, InputError
 from sarjax.cli import main
-from sarjax.configs.loading import load_config
 
-QUICK = {"auxiliary": load_config("custom:scale=smoke").auxiliary.to_dict(), "evaluation.inception": False}
+QUICK = {"scale": "smoke"}
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +55,17 @@ def test_labels_are_optional_and_one_may_stand_for_all(tanks):
     assert (labelled.azimuths_deg.tolist(), labelled.depressions_deg.tolist()) == ([350, 10], [17, 17])
 
 
+def test_missing_names_and_spelt_out_splits(tanks):
+    chips = Chips(tanks.images[:3] ** 2, ["a", None, np.nan], splits=["Train", "TEST", "val"], units="power")
+    assert (chips.classes.tolist(), chips.splits.tolist()) == (["a", "", ""], ["train", "test", "unused"])
+    np.testing.assert_allclose(chips.images, tanks.images[:3], atol=0.02)
+
+
+def test_arrays_are_cropped_for_scoring_as_files_are(chips, tanks):
+    oblong = Chips(tanks.images[:, :, 14:114], "T62", tanks.azimuths_deg)
+    assert sarjax.evaluate(chips, oblong, config=QUICK | {"data.size": 64})["ssim"] == pytest.approx(1)
+
+
 def test_a_plot_shows_each_class_all_round(tanks):
     figure = dataclasses.replace(tanks, classes=["a", "b"] * 24).plot()
     assert len(figure.axes) == 16 and figure._repr_png_().startswith(b"\x89PNG")
@@ -83,6 +93,9 @@ def test_a_saved_model_can_be_moved_and_every_command_takes_it(chips, tmp_path):
     assert main(["generate", str(saved), f"--out={tmp_path / 'chips'}", "--azimuths=95"]) == 0
     assert main(["evaluate", str(saved)]) == 0
     assert json.loads((saved / "metrics.json").read_bytes())["n"] == 16
+    sarjax.load(saved).save(tmp_path / "again")
+    (tmp_path / "again/report.html").write_text("annotated")
+    assert main(["evaluate", str(tmp_path / "again")]) == 2
 
 
 def test_saving_overwrites_nothing(model, tmp_path):
@@ -128,6 +141,14 @@ def test_evaluate_takes_chips_or_paths(saved, tanks):
         (lambda c, m: Chips(c.images * np.nan), "NaN or infinite"),
         (lambda c, m: Chips(c.images, ["a", "b"]), "2 classes for 16 chips"),
         (lambda c, m: Chips(c.images, "a", "north"), "azimuths_deg takes numbers"),
+        (lambda c, m: Chips(c.images, {"a"}), "classes takes names"),
+        (lambda c, m: Chips(c.images, depressions_deg=170), "at most 90"),
+        (lambda c, m: Chips(c.images, splits="fold"), "unknown split"),
+        (lambda c, m: Chips(c.images, scaling=None), "unknown scaling"),
+        (lambda c, m: Chips(c.images, azimuth_period_deg=0), "180 or 360"),
+        (lambda c, m: sarjax.fit(c, config={"data.units": "power"}), "give units="),
+        (lambda c, m: sarjax.fit(c, workdir=__file__), "is a file"),
+        (lambda c, m: sarjax.evaluate(c, c, config={"data.serials": "c21"}), "no part in scoring"),
         (lambda c, m: sarjax.read_chips(None), "path takes"),
         (lambda c, m: sarjax.read_chips(".", shadows="left"), "unknown option 'shadows'"),
         (lambda c, m: sarjax.read_chips(".", size="big"), "size takes a whole number"),

@@ -60,12 +60,10 @@ def run(args: argparse.Namespace) -> None:
     )
     sweep = _sweep(args)
     output.check_tables(sweep)
-    if args.docs:
-        facts = [
-            *sweep.facts.values(),
-            *(each.metrics["data"] for run in sweep.runs for each in sweep.finished(run)),
-        ]
-        document.check_document(args.docs, sweep.tables, args.scale, any(each["simulated"] for each in facts))
+    if args.docs and any(
+        each.metrics["data"]["simulated"] for run in sweep.runs for each in sweep.finished(run)
+    ):
+        document.check_document(args.docs, sweep.tables, args.scale, simulated=True)
     pending = []
     for run in sweep.runs:
         config, status = run.recipe.config, sweep.status(run)
@@ -117,6 +115,8 @@ def _sweep(args: argparse.Namespace) -> Sweep:
         log.info("No data were given, so the runs use simulated vehicles.")
         data = dict.fromkeys(PROTOCOLS, "")
     tables = PAPER_TABLES if args.only is None else _names("table", args.only, TABLES)
+    if args.docs:
+        document.check_document(args.docs, tables, args.scale, "" in data.values())
     return Sweep(
         tables, args.workdir.expanduser().resolve(), args.scale, data, args.seeds, overrides, args.results
     )

@@ -27,10 +27,12 @@ def sections(*methods: str) -> dict[str, type[Options]]:
 
 
 def flatten(fields: ConfigDict | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    if not isinstance(fields, ConfigDict | Mapping):
+        raise InputError(f"config takes a mapping such as {{'train.kimg': 10}}, not {fields!r}")
     flat: dict[str, Any] = {}
     for name, value in fields.items():
         nested = isinstance(value, ConfigDict | dict)
-        flat |= flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value}
+        flat |= flatten(value, f"{prefix}{name}.") if nested else {f"{prefix}{name}": value}
     return flat
 
 
@@ -85,13 +87,13 @@ def parse_overrides(arguments: Sequence[str]) -> dict[str, str]:
 
 def apply_overrides(config: ConfigDict, overrides: Changes) -> None:
     """Sets fields in place, each read as its declared type. Sections may be dotted or nested."""
-    if not isinstance(overrides, ConfigDict | Mapping):
-        raise InputError(f"config takes a mapping such as {{'train.kimg': 10}}, not {overrides!r}")
     kinds = {field: type(value) for field, value in flatten(config).items()}
     kinds |= dict(_kinds({"seed": Seed, **sections()}))
     for field, value in flatten(overrides).items():
         if field in ("method", "scale"):
-            raise InputError(f"{field} picks a preset: give it as --config={config.name}:{field}={value}")
+            raise InputError(
+                f"{field} picks a preset: give --config={config.name}:{field}={value}, or fit's argument"
+            )
         config.update_from_flattened_dict(
             {field: read(kinds[one_of("config field", field, kinds)], value, field)}
         )

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from sarjax.data import manifest, spreadsheet
-from sarjax.data.files import parts, suffix
+from sarjax.data.files import folder_of, parts, suffix
 from sarjax.data.names import MSTAR_CLASSES, chip_name, folder_class, folder_depression, standard_name
 from sarjax.data.pixels import DECODERS
 from sarjax.data.records import Record
@@ -31,7 +31,7 @@ def read_plain_list(path: str) -> list[Record]:
     lines = [(number, line) for number, line in numbered if line]
     if not lines or not (first := _PLAIN_ROW.fullmatch(lines[0][1][:4096])) or not _names_a_chip(first[1]):
         return []
-    folder, numbers, records = str(Path(path).parent.resolve()), dict[str, str](), []
+    folder, numbers, records = folder_of(path), dict[str, str](), []
     form = ("a path", "a path and a class number", "a path, a class number and an azimuth")
     for number, line in lines:
         try:

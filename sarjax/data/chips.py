@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from jaxtyping import Float, Int
 
+from sarjax.data.options import Preprocessing
 from sarjax.data.scaling import scaled_arrays
 from sarjax.errors import InputError
+from sarjax.options import one_of
 from sarjax.physics.sensor import Sensor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+SPLITS = {"": ""} | dict.fromkeys(("train", "training", "trainval"), "train")
+SPLITS |= dict.fromkeys(("test", "testing", "eval"), "test")
+SPLITS |= dict.fromkeys(("unused", "val", "valid", "validation"), "unused")
 
 _BLANKS = {
     "classes": "",
@@ -47,18 +53,27 @@ class Chips:
     simulated: bool = False
     splits: np.ndarray = _UNSET  # "train", "test", "unused", or "" where the source does not say
     file_sides: Int[np.ndarray, " n"] = _UNSET  # each one's shorter side before cropping; given once scaled
+    units: str = "auto"  # of the numbers in `images` as they are given
 
     def __post_init__(self) -> None:
-        fields = vars(self)
-        if self.file_sides is None:
-            fields["images"], fields["scaling"] = scaled_arrays(self.images, self.scaling)
+        fields, given = vars(self), self.file_sides is None
+        if given:
+            options = Preprocessing.given(units=self.units, azimuth_period_deg=self.azimuth_period_deg)
+            fields["images"], fields["scaling"] = scaled_arrays(self.images, options.units, self.scaling)
             fields["file_sides"] = np.full(len(self), min(self.images.shape[1:]))
+            fields["azimuth_period_deg"] = options.azimuth_period_deg or 360.0
         for name, blank in _BLANKS.items():
             fields[name] = column(
                 blank if fields[name] is None else fields[name], type(blank), name, len(self)
             )
         fields["azimuths_deg"] = self.azimuths_deg % self.azimuth_period_deg % self.azimuth_period_deg
-        fields["depressions_deg"] = np.abs(self.depressions_deg)
+        if given:
+            fields["depressions_deg"] = np.abs(self.depressions_deg)
+            fields["splits"] = np.array(
+                [SPLITS[one_of("split", x.lower(), SPLITS)] for x in self.splits], str
+            )
+        if (self.depressions_deg > 90).any():
+            raise InputError("depressions_deg must be at most 90")
 
     def __len__(self) -> int:
         return len(self.images)
@@ -99,7 +114,10 @@ class Chips:
 def column(values: Any, kind: type, name: str, count: int | None = None) -> np.ndarray:
     """A caller's names or angles as a flat array. One value stands for `count` rows."""
     try:
-        array: np.ndarray = np.asarray(values, kind)
+        array: np.ndarray = np.asarray(values, None if isinstance(values, np.ndarray) else object)
+        if array.dtype == object and kind is str:  # a name that is missing is None or NaN
+            array = np.reshape([_name(each) for each in array.flat], array.shape)
+        array = array.astype(kind)
     except (TypeError, ValueError):
         raise InputError(
             f"{name} takes {'names' if kind is str else 'numbers'}, not {values!r:.60}"
@@ -109,6 +127,12 @@ def column(values: Any, kind: type, name: str, count: int | None = None) -> np.n
     if count is not None and array.ndim and array.size != count:
         raise InputError(f"there are {array.size} {name} for {count} chips")
     return array.ravel() if array.ndim or count is None else np.full(count, array)
+
+
+def _name(value: Any) -> str:
+    if not (value is None or np.isscalar(value)):
+        raise TypeError
+    return "" if value is None or value != value else str(value)
 
 
 def listed(names: Sequence[str]) -> str:

@@ -1,10 +1,11 @@
 """Finds the chips behind a path: through its manifest, its lists, or a search of its files."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from sarjax.data import azimuth_lists, layout, manifest
-from sarjax.data.files import split_member
+from sarjax.data.files import split_member, suffix
 from sarjax.data.records import Catalogue, Record
 from sarjax.data.search import LIST_SUFFIXES, Search
 from sarjax.errors import InputError
@@ -21,22 +22,34 @@ def find_chips(
         raise InputError(f"{path}: no such file or folder")
     if path.is_file() and path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f'{path} is a workbook: save it as "CSV UTF-8"')
+    if not azimuth_list and (path / manifest.MANIFEST_NAME).is_file():
+        path /= manifest.MANIFEST_NAME
+    lists: dict[str, Sequence[Record]] = {}  # that may divide the chips
     if path.is_file() and path.suffix.lower() in LIST_SUFFIXES:
         if azimuth_list:
             raise InputError(f"{path} has its own azimuths: an azimuth list goes with a folder of images")
-        catalogue, lists = _listed(path), []
-    elif not azimuth_list and (path / manifest.MANIFEST_NAME).is_file():
-        catalogue, lists = _listed(path / manifest.MANIFEST_NAME), sorted(map(str, path.glob("[!.]*.txt")))
+        catalogue, beside = (
+            _listed(path),
+            ("[!.]*.txt", "*/[!.]*.txt") * (path.name == manifest.MANIFEST_NAME),
+        )
+        texts = [str(file) for pattern in beside for file in sorted(path.parent.glob(pattern))]
     else:
         search = Search(str(path))
         catalogue = search.run(str(azimuth_list), follow_layout)
-        lists = [] if azimuth_list else search.lists_of_parts()
+        texts = [
+            file
+            for file in search.lists
+            if suffix(file) == ".txt" and file not in search.labelling and not azimuth_list
+        ]
+        lists = {file: rows for file, rows in search.labelling.items() if layout.split_named(Path(file).name)}
     if not catalogue.records:
         example = next((f"; {Path(file).name} is {why}" for file, why in catalogue.skipped.items()), "")
         raise InputError(next(iter(catalogue.faults), f"{path}: no chips and no manifest.csv{example}"))
     if follow_layout:
-        layout.follow_lists(catalogue, {file: rows for file in lists if (rows := _plain_rows(file))})
-        catalogue.records = layout.marked_by_folders(catalogue.records)
+        layout.follow_lists(
+            catalogue, lists | {file: rows for file in texts if (rows := layout.rows_of(file))}
+        )
+        catalogue.records = layout.marked_by_folders(layout.with_classes_from_above(catalogue.records))
     return catalogue
 
 
@@ -50,13 +63,3 @@ def _listed(path: Path) -> Catalogue:
     catalogue = find_chips(os.path.commonpath(list(folders)) if elsewhere else path.parent, "", False)
     layout.keep_listed(catalogue, str(path), plain)
     return catalogue
-
-
-def _plain_rows(file: str) -> list[Record]:
-    """A list that is named like a part of the data must be sound. Any other text may be anything."""
-    try:
-        return azimuth_lists.read_plain_list(file)
-    except InputError:
-        if layout.split_named(Path(file).name):
-            raise
-        return []

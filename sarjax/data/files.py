@@ -69,6 +69,11 @@ def parts(path: str) -> list[str]:
     return (f"{file[:-4]}/{member}" if member else file).replace(os.sep, "/").split("/")
 
 
+def folder_of(path: str) -> str:
+    """Where a list's relative paths start."""
+    return str(Path("/".join(parts(path))).parent.resolve())
+
+
 def suffix(path: str) -> str:
     return "." + path.rpartition(".")[2].lower()
 

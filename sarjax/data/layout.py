@@ -1,39 +1,69 @@
 """The split that a data set's layout states: train and test folders, and lists such as train.txt."""
 
+import contextlib
 import logging
+import math
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sarjax.data.azimuth_lists import matched
-from sarjax.data.files import parts
-from sarjax.data.manifest import SPLITS
+from sarjax.data.azimuth_lists import matched, read_plain_list
+from sarjax.data.chips import SPLITS
+from sarjax.data.files import folder_of, parts
+from sarjax.data.manifest import absolute
+from sarjax.data.names import standard_name
 from sarjax.data.records import Catalogue, Record
+from sarjax.data.spreadsheet import read_text
 from sarjax.errors import InputError
 
 log = logging.getLogger(__name__)
 
 Lists = Mapping[str, Sequence[Record]]  # the rows of each file
 
+_FILLER = re.compile(r"(sets?|list|data|images?|imgs?|chips|split|deg|degrees?)$")
+_DEPRESSION = re.compile(r"\d\d[-_ ]?deg", re.IGNORECASE)
 
-def split_named(name: str) -> str:
-    """The part that a name such as `train`, `TEST_15deg` or `val.txt` stands for, or ""."""
+
+def split_named(name: str, strictly: bool = False) -> str:
+    """The part that a name such as `TEST_15deg` or `val.txt` says, or "". `strictly`: and nothing else."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    named = {SPLITS.get(re.sub(r"(set|list|data)$", "", word), "") for word in words} - {""}
-    return named.pop() if len(named) == 1 else ""
+    named = {SPLITS.get(_FILLER.sub("", word), "other") for word in words} - {"", "" if strictly else "other"}
+    return named.pop() if len(named) == 1 and "other" not in named else ""
 
 
 def marked_by_folders(records: list[Record]) -> list[Record]:
-    """If there are folders of more than one part, and no split column. Chips in none of them train."""
+    """If some chips lie in a test or validation folder, and there is no split column. The others train."""
     if any(record.split for record in records):
         return records
     folders = [tuple(parts(record.path)[:-1]) for record in records]
     shared = len(os.path.commonprefix(list(set(folders))))  # noqa: RUF071 (these are tuples of names)
-    marks = {each: next(filter(None, map(split_named, each[shared:][::-1])), "") for each in set(folders)}
-    if len(set(marks.values()) - {""}) < 2:
+    named = {each: [split_named(name, strictly=True) for name in each[shared:]] for each in set(folders)}
+    marks = {each: next(filter(None, reversed(found)), "train") for each, found in named.items()}
+    if len(set(marks.values())) < 2:
         return records
-    return [each._replace(split=marks[at] or "train") for each, at in zip(records, folders, strict=True)]
+    return [record._replace(split=marks[folder]) for record, folder in zip(records, folders, strict=True)]
+
+
+def with_classes_from_above(records: list[Record]) -> list[Record]:
+    """If every chip's folder is a part or a depression, as in `truck/train/` and `truck/15_DEG/`."""
+    folders = {(record.class_name, *parts(record.path)[-2:-1]) for record in records}
+    if all(
+        name == folder and (split_named(name, True) or _DEPRESSION.fullmatch(name))
+        for name, folder in folders
+    ):
+        return [record._replace(class_name=standard_name(parts(record.path)[-3])) for record in records]
+    return records
+
+
+def rows_of(file: str) -> list[Record]:
+    """The chips that a text file lists. One that is named like a part may say anything after each name."""
+    with contextlib.suppress(InputError):
+        if rows := read_plain_list(file):
+            return rows
+    lines = read_text(file).splitlines() if split_named(Path(file).name) else []
+    names = (re.sub(r"(\.\w+)[\s,;].*|[,;\t].*", r"\1", line.strip()) for line in lines)
+    return [Record(absolute(name, folder_of(file)), "", math.nan) for name in names if name]
 
 
 def keep_listed(catalogue: Catalogue, source: str, rows: Sequence[Record]) -> None:

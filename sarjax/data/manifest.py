@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from sarjax.data import spreadsheet
-from sarjax.data.chips import Chips, Split
-from sarjax.data.files import split_member
+from sarjax.data.chips import SPLITS, Chips, Split
+from sarjax.data.files import folder_of, split_member
 from sarjax.data.provenance import with_provenance
 from sarjax.data.records import Record
 from sarjax.errors import InputError
@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 MANIFEST_NAME = "manifest.csv"
 COLUMNS = ("path", "class", "azimuth_deg", "depression_deg", "serial", "split", "azimuth_convention")
 OUR_CONVENTION = "sarjax"
-SPLITS = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
-SPLITS |= dict.fromkeys(("unused", "val", "valid", "validation"), "unused")
 _UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 
 
@@ -32,7 +30,7 @@ def read_manifest(path: str | Path, required: Collection[str] = COLUMNS[:3]) -> 
     The `required` columns must be there and filled, but for azimuths, which are NaN where they are blank.
     """
     path, records = Path(path), []
-    folder = str(path.parent.resolve())
+    folder = folder_of(str(path))
     of_a_run = path.name == "split.csv" and is_work_folder(folder)
     rows = spreadsheet.read_rows(str(path), spreadsheet.read_text(str(path)), required)
     for line, cells in rows:

@@ -11,6 +11,7 @@ import numpy as np
 from sarjax.data import scaling
 from sarjax.data.chips import Chips
 from sarjax.data.framing import USUAL_SIDE, centre_square, centred_on_target, natural_side, resized
+from sarjax.data.names import match_classes
 from sarjax.data.options import Preprocessing
 from sarjax.data.pixels import read_pixels
 from sarjax.data.records import Provenance, Record
@@ -57,19 +58,44 @@ def prepare(records: Sequence[Record], options: Preprocessing) -> Chips:
     )
 
 
-def upright(chip: scaling.Chip, options: Preprocessing) -> scaling.Chip:
+def _upright(chip: scaling.Chip, options: Preprocessing) -> scaling.Chip:
     chip = np.rot90(chip, SIDES.index(options.shadow))
     return centred_on_target(chip) if options.centre else chip
 
 
-def our_azimuths(stated_deg: np.ndarray, options: Preprocessing) -> np.ndarray:
+def prepare_arrays(chips: Chips, options: Preprocessing) -> Chips:
+    """What is left to do for chips that are in memory, and so scaled already."""
+    if options.units != "auto" or options.scaling != "auto":
+        raise InputError("data.units and data.scaling are for files: give units= and scaling= to Chips")
+    if options.classes:
+        chips = chips[np.isin(chips.classes, list(match_classes(options.classes, chips.classes)))]
+    side = options.size or (USUAL_SIDE if options.resize else min(USUAL_SIDE, *chips.images.shape[1:]))
+    images = np.empty((len(chips), side, side), np.float32)
+    for image, chip in zip(images, chips.images, strict=True):
+        image[:] = _at_side(_upright(chip, options), side, options)
+    zoom = min(chips.images.shape[1:]) / side if options.resize else 1
+    sensor, period = (
+        chips.sensor and _zoomed(chips.sensor, zoom),
+        options.azimuth_period_deg or chips.azimuth_period_deg,
+    )
+    azimuths = _our_azimuths(chips.azimuths_deg, options)
+    return dataclasses.replace(
+        chips, images=images, azimuths_deg=azimuths, sensor=sensor, azimuth_period_deg=period
+    )
+
+
+def _at_side(chip: scaling.Chip, side: int, options: Preprocessing) -> scaling.Chip:
+    return resized(chip, side) if options.resize else centre_square(chip, side, clutter=not options.size)
+
+
+def _our_azimuths(stated_deg: np.ndarray, options: Preprocessing) -> np.ndarray:
     return (stated_deg if options.azimuth_sense == "clockwise" else -stated_deg) + options.azimuth_offset_deg
 
 
 def azimuths_of(records: Sequence[Record], options: Preprocessing) -> np.ndarray:
     """The rows' azimuths in our convention, which some of them are in already."""
     stated = np.array([record.azimuth_deg for record in records], float)
-    return np.where([record.converted for record in records], stated, our_azimuths(stated, options))
+    return np.where([record.converted for record in records], stated, _our_azimuths(stated, options))
 
 
 def _at_common_side(records: Sequence[Record], options: Preprocessing) -> tuple[np.ndarray, list[_Source]]:
@@ -107,10 +133,8 @@ def _framed(records: Sequence[Record], options: Preprocessing, side: int) -> tup
     for image, record in zip(images, records, strict=True):
         values, sensor, name, period = read_pixels(record.path)
         chip = scaling.magnitude(values)
-        chip = chip if record.provenance else upright(chip, options)  # sarjax's own are upright already
-        image[:] = (
-            resized(chip, side) if options.resize else centre_square(chip, side, clutter=not options.size)
-        )
+        chip = chip if record.provenance else _upright(chip, options)  # sarjax's own are upright already
+        image[:] = _at_side(chip, side, options)
         found = record.provenance or Provenance(name, sensor, period)
         if options.resize and found.sensor:
             found = dataclasses.replace(found, sensor=_zoomed(found.sensor, min(chip.shape) / side))

@@ -17,7 +17,9 @@ Chip = Float[np.ndarray, "h w"]
 Evidence = Literal["amplitude", "db", "unclear"]
 
 DYNAMIC_RANGE_DB = 60.0
+MOST_DB = 150.0  # by which any target stands above its clutter
 CLIPPED_SHARE = 1e-3  # of a chip's pixels may lie above its highlights, so that a hot pixel sets nothing
+HOT = 6.0  # times the fourth brightest pixel
 DIM = 0.25  # of full scale: chips whose highlights are below this were not scaled for viewing
 
 
@@ -32,8 +34,14 @@ def _over_peak(amplitude: Chip) -> Chip:
     return amplitude / (amplitude.max() or 1)
 
 
+def _clipped(amplitude: Chip) -> Chip:
+    """Φ-GAN's. A real return spreads over several pixels, so a peak that stands alone is a hot pixel."""
+    fourth, peak = np.sort(amplitude, None)[[-4, -1]] if amplitude.size >= 1024 else (0, amplitude.max())
+    return 3 * (amplitude / ((fourth if 0 < HOT * fourth < peak else peak) or 1))
+
+
 SCALINGS: dict[str, Callable[[Chip], Chip]] = {
-    "clipped": lambda a: 3 * _over_peak(a),  # Φ-GAN's, and close to MSTAR's JPEGs
+    "clipped": _clipped,  # close to MSTAR's JPEGs
     "percentile": lambda a: a / (highlights(a) or 1),
     "linear": _over_peak,
     "db": lambda a: 1 + 20 * np.log10(np.maximum(_over_peak(a), 1e-12)) / DYNAMIC_RANGE_DB,
@@ -94,7 +102,7 @@ def units_shown(values: np.ndarray) -> Evidence:
 def common_units(shown: Sequence[Evidence], paths: Sequence[str]) -> str:
     """The units of files that were made alike. A few that are unclear follow the others."""
     units = "db" if "db" in shown else "amplitude"
-    advice = "set data.units (--units) to amplitude, power or db"
+    advice = "set data.units (--units, or units= in Python) to amplitude, power or db"
     if units == "db" and "amplitude" in shown:
         first, other = paths[shown.index("db")], paths[shown.index("amplitude")]
         raise InputError(f"{first} looks like decibels and {other} does not: save them alike, or {advice}")
@@ -113,7 +121,7 @@ def automatic_scaling(chips: Sequence[Chip], integers: bool) -> str:
     if any(chip.min() < 0 or chip.max() > 1 for chip in chips):
         return "percentile"
     levels = [highlights(chip) for chip in chips]
-    viewable = max(levels) >= 0.9 and min(levels) >= DIM if integers else max(levels) >= DIM
+    viewable = max(levels) >= 0.9 and min(levels) >= DIM if integers else np.median(levels) >= DIM
     return "as-is" if viewable else "percentile"
 
 
@@ -121,7 +129,8 @@ def scale(chip: Chip, scaling: str) -> Chip:
     if scaling not in ("as-is", "signed") and chip.min() < 0:
         raise InputError(
             "has negative pixels, so it is not amplitude: set data.units to db for decibels, or "
-            "data.scaling to signed for values in [-1, 1], or to as-is for ones that overshoot [0, 1]"
+            "data.scaling to signed for values in [-1, 1], or to as-is for ones that overshoot [0, 1]; "
+            "no-data pixels must be filled in"
         )
     if scaling in ("as-is", "signed") and np.abs(chip).max() > 1.5:  # generators overshoot a little
         raise InputError(f"reaches {np.abs(chip).max():g}, too far for scaling {scaling}: leave it at auto")
@@ -136,19 +145,21 @@ def scale_alike(
     if kind == "c":
         scaling = "clipped" if scaling == "auto" else scaling
     elif units != "amplitude":
-        for chip, dtype in zip(chips, dtypes, strict=True):
+        for chip, dtype, name in zip(chips, dtypes, names, strict=True):
+            if units == "db" and (span := (chip.max() - np.median(chip)) * full_scale(dtype)) > MOST_DB:
+                raise InputError(f"{name}: its peak is {span:.0f} above its median, too far for decibels")
             chip[:] = UNITS[units](chip.astype(float) * full_scale(dtype))
     if scaling == "auto":
         scaling = automatic_scaling(chips, kind == "u") if units == "amplitude" else "percentile"
     for chip, name in zip(chips, names, strict=True):
         with blaming(name):
             if not np.isfinite(chip).all():
-                raise InputError(f"has values that are not finite as {units}")
+                raise InputError(f"has values that are too large for {units}")
             chip[:] = scale(chip, scaling)
     return scaling
 
 
-def scaled_arrays(images: Any, scaling: str) -> tuple[Float[np.ndarray, "n h w"], str]:
+def scaled_arrays(images: Any, units: str, scaling: str) -> tuple[Float[np.ndarray, "n h w"], str]:
     """A caller's chips in [0, 1], and their scaling. A named one is applied unless they are there already."""
     with blaming("images"):
         values = np.asarray(images)
@@ -160,8 +171,15 @@ def scaled_arrays(images: Any, scaling: str) -> tuple[Float[np.ndarray, "n h w"]
         values = finite_values(values)
     chips, names = magnitude(values), [f"chip {row}" for row in range(len(values))]
     in_range = values.dtype.kind == "f" and 0 <= chips.min(initial=0) <= chips.max(initial=0) <= 1
-    if not values.size or values.dtype == np.uint8 or (in_range and scaling not in ("auto", "signed")):
+    for name in str(scaling).split("+"):
+        one_of("scaling", name, ("auto", *SCALINGS, "sample-db", "sample-qpm"))
+    applied = (
+        scaling in ("auto", "signed") or (scaling in SCALINGS and not in_range) or units in ("power", "db")
+    )
+    if not values.size or values.dtype == np.uint8 or not applied:
         return chips, "as-is" if scaling == "auto" else scaling
-    units = common_units(list(map(units_shown, values)), names) if values.dtype.kind in "iuf" else "amplitude"
-    scaling = one_of("scaling", scaling, ("auto", *SCALINGS))
+    if units == "auto":
+        units = (
+            common_units(list(map(units_shown, values)), names) if values.dtype.kind in "iuf" else "amplitude"
+        )
     return chips, scale_alike(list(chips), [values.dtype] * len(chips), names, units, scaling)

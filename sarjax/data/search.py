@@ -51,7 +51,7 @@ class Search:
         self.lists: list[str] = []
         self.samples: list[str] = []
         self.files: list[str] = []
-        self.labelling: set[str] = set()  # the lists that gave azimuths
+        self.labelling: layout.Lists = {}  # the lists that gave azimuths
         for file in _walk(root) if Path(root).is_dir() else [root]:
             self._noting_faults(self._expand, file)
         self.ship_lists = {tuple(parts(f)[:-1]): f for f in self.files if f.lower().endswith("ship.xml")}
@@ -70,11 +70,6 @@ class Search:
         catalogue.records = with_provenance(sorted(catalogue.records, key=lambda record: record.path))
         catalogue.faults = list(dict.fromkeys(catalogue.faults))
         return catalogue
-
-    def lists_of_parts(self) -> list[str]:
-        """The text files that may divide the chips. One that labelled them does so only by its name."""
-        texts = (file for file in self.lists if suffix(file) == ".txt")
-        return [file for file in texts if file not in self.labelling or layout.split_named(Path(file).name)]
 
     def _noting_faults(self, action: Callable[[str], None], file: str) -> None:
         try:
@@ -103,7 +98,8 @@ class Search:
             self.samples.append(file)
         elif labels := _ATRNET_NAME.fullmatch(name):
             record = Record(file, parts(file)[-2], float(labels[3]), float(labels[2]), labels[1].upper())
-            self._add((record.class_name, name.lower()), record)
+            part = layout.split_named(parts(file)[-3], strictly=True)
+            self._add((part, record.class_name, name.lower()), record)
         elif kind == ".npz":
             self._add_npz(file)
         elif kind in DECODERS:
@@ -214,6 +210,8 @@ class Search:
     def _drop_generated(self) -> None:
         """So that they never join the real chips around them."""
         images = with_provenance([Record(file, "", math.nan) for file in self.images])
+        if all(each.provenance for each in images) and len({Path(each.path).parent for each in images}) == 1:
+            return
         self.catalogue.skipped |= {record.path: _GENERATED for record in images if record.provenance}
         self.images = [record.path for record in images if not record.provenance]
 
@@ -236,7 +234,7 @@ class Search:
         for file in sorted(set(self.images) - labelled):
             copy = (*parts(file)[:-1], chip_name(file)) in twins
             self.catalogue.skipped[file] = "another copy of a chip" if copy else NO_AZIMUTH
-        self.catalogue.records, self.labelling = records, set(lists)
+        self.catalogue.records, self.labelling = records, lists
 
 
 def _read_ships(file: str) -> opensarship.Ships:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from sarjax.data.chips import Chips
-from sarjax.data.manifest import MANIFEST_NAME, read_manifest, records_of, write_records
+from sarjax.data.manifest import COLUMNS, MANIFEST_NAME, read_manifest, records_of, write_records
 from sarjax.data.provenance import CHIP_NAME, SIDECAR_NAME, provenance_text, read_provenance
 from sarjax.data.records import Provenance, Record
 from sarjax.errors import InputError
@@ -69,6 +69,8 @@ def _listed_set(folder: Path) -> list[str]:
     """The files of a set that has no ledger, if its manifest lists only the chips that sarjax numbered."""
     if not (folder / MANIFEST_NAME).exists():
         return [SIDECAR_NAME]
+    if not (folder / MANIFEST_NAME).read_bytes().startswith(",".join(COLUMNS[:5]).encode() + b"\n"):
+        return []
     paths = [Path(record.path) for record in read_manifest(folder / MANIFEST_NAME)]
     for number, path in enumerate(paths):
         if path.parent != folder or not (name := CHIP_NAME.fullmatch(path.name)) or int(name[1]) != number:

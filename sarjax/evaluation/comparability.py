@@ -75,8 +75,9 @@ def check_orientation(generated: Chips, real: Chips, paired: bool) -> None:
         0.6, np.mean(ours * theirs) + PLAINLY_BETTER
     ):
         raise InputError(
-            f"the generated chips match the real ones only when {best}: save both sets the same way up. "
-            "(Files with SAMPLE's names are transposed as they are read.) "
+            f"the generated chips match the real ones only when {best}: set data.shadow and "
+            "data.azimuth_sense to fit the files, or save both sets the same way up (those with SAMPLE's "
+            "names are transposed as they are read). "
             "To score them regardless, set data.check_conventions=false"
         )
 
@@ -96,6 +97,8 @@ def cautions(generated: Chips, real: Chips, paired: bool) -> Iterator[str]:
             f"The generated clutter is {ours / theirs:.2g} times as bright as the real: "
             "their scalings seem to differ, which changes every score."
         )
+    if not 1 / SCALE_RATIO < (ratio := _length(generated) / _length(real)) < SCALE_RATIO:
+        yield f"The generated targets are {ratio:.2g} times as long as the real: their pixels seem to differ."
     if (
         paired
         and (far := np.abs(generated.depressions_deg - real.depressions_deg) > DEPRESSION_GAP_DEG).any()

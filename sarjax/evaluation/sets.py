@@ -9,7 +9,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from sarjax.data.chips import Chips
+from sarjax.data.conventions import findings
+from sarjax.data.files import parts
+from sarjax.data.layout import split_named
 from sarjax.data.names import MissingClassError, find_class
+from sarjax.data.options import DataOptions
 from sarjax.errors import InputError
 from sarjax.evaluation import comparability
 from sarjax.evaluation.comparability import DEPRESSION_GAP_DEG
@@ -60,12 +64,15 @@ def score_chips(
     }
     if config.data.check_conventions:
         comparability.check_orientation(generated[rows], real[partners], labelled)
-    for caution in comparability.cautions(generated[rows], real[partners], labelled):
+    doubts = [
+        f"In the real chips, {each.words}." for each in findings(real, DataOptions.of(config)) if each.certain
+    ]
+    for caution in (*doubts, *comparability.cautions(generated[rows], real[partners], labelled)):
         logger.warning("%s", caution)
         notes.append(caution)
-    scored, owners = np.unique(partners, return_inverse=True)
+    scored, real_rows = np.unique(partners, return_inverse=True)
     comparison = _comparison(notes, real[scored], reference, training, labelled)
-    return {**evaluate(_answers(generated[rows], owners), comparison, config), "unpaired": unpaired}
+    return {**evaluate(_answers(generated[rows], real_rows), comparison, config), "unpaired": unpaired}
 
 
 def _test_rows(chips: Chips) -> tuple[Chips, Chips, list[str]]:
@@ -74,6 +81,11 @@ def _test_rows(chips: Chips) -> tuple[Chips, Chips, list[str]]:
     if not tested.any():
         raise InputError("every real chip is marked as a training chip, and none is ever scored against")
     notes = [f"{np.sum(~tested):,} real chips are not marked test, and are set aside."] * (not tested.all())
+    if "test" not in chips.splits and any(
+        split_named(name, True) == "train" for name in parts(chips.paths[0])[-3:-1]
+    ):
+        notes.append("The real chips lie in a folder of training chips.")
+        logger.warning("%s", notes[-1])
     return chips[tested], chips[chips.splits == "train"], notes
 
 
@@ -146,12 +158,12 @@ def _comparison(
     return Comparison("files", " ".join(notes), names, real, training, reference, source, labelled)
 
 
-def _answers(generated: Chips, owners: np.ndarray) -> Answers:
+def _answers(generated: Chips, real_rows: np.ndarray) -> Answers:
     """Diversity is measured between chips whose labels are the same."""
-    labels = np.stack([owners, generated.azimuths_deg, np.nan_to_num(generated.depressions_deg)])
+    labels = np.stack([real_rows, generated.azimuths_deg, np.nan_to_num(generated.depressions_deg)])
     order = np.lexsort(labels)
     repeats = np.flatnonzero(~np.diff(labels[:, order]).any(0))
     earlier, later = order[repeats], order[repeats + 1]
     diversity = np.full(len(generated), np.nan)
     diversity[later] = target_distance(generated.images[earlier], generated.images[later])
-    return Answers(generated.images, owners, generated.azimuths_deg, diversity)
+    return Answers(generated.images, real_rows, generated.azimuths_deg, diversity)

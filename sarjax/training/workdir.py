@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 
 from sarjax.configs.stored import Recipe
 from sarjax.errors import InputError
-from sarjax.ownership import Ledger, has_keys
+from sarjax.ownership import LEDGER_NAME, Ledger, has_keys
 from sarjax.training.checkpoints import Checkpoints
 
 RESULTS = ("metrics.json", "report.html")
@@ -42,6 +42,8 @@ def claimed(workdir: Path) -> Iterator[None]:
 
 def check_ownership(workdir: Path) -> None:
     """A run that has no ledger, as after a copy without hidden files, is known by its checkpoints."""
+    if workdir.is_file():
+        raise InputError(f"{workdir} is a file, not a folder")
     ledger = Ledger(workdir, "run")
     configured = (workdir / "checkpoints").is_dir() and is_config(workdir / "config.json")
     abouts = workdir.glob("checkpoints/*/about/metadata")
@@ -53,9 +55,9 @@ def check_ownership(workdir: Path) -> None:
     taken = [path for pattern in (*FILES, "checkpoints/*", "figures/*") for path in workdir.glob(pattern)]
     taken += [lock for lock in workdir.glob(".lock") if lock.stat().st_size]
     if taken and not is_run and not ledger.digests:
-        name = taken[0].relative_to(workdir)
+        first = taken[0].relative_to(workdir)
         raise InputError(
-            f"{workdir} is not a run's folder, and sarjax did not write its {name}: choose another"
+            f"{workdir} is not a run's folder, and sarjax did not write its {first}: choose another"
         )
     for name in FILES:
         ledger.check(name)
@@ -72,6 +74,7 @@ def copy_run(workdir: Path, step: int, folder: Path) -> None:
     names = [
         own,
         CHIPS_FOLDER,
+        LEDGER_NAME,
         "config.json",
         "split.csv",
         *(path.name for path in workdir.glob("events.out.*")),
@@ -90,7 +93,10 @@ def copy_run(workdir: Path, step: int, folder: Path) -> None:
 
 
 def adopt_figures(folder: Path) -> None:
-    Ledger(folder, "figure").adopt(path.name for path in folder.glob("*") if path.suffix in (".png", ".gif"))
+    """Where there is no ledger, sarjax's own are the animation and the PNGs that carry a title."""
+    if not (ledger := Ledger(folder, "figure")).digests:
+        titled = (path.name for path in folder.glob("*.png") if b"XtTitle" in path.read_bytes()[:200])
+        ledger.adopt(["turn.gif", *titled])
 
 
 def is_config(path: Path) -> bool:

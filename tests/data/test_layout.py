@@ -84,3 +84,41 @@ def test_a_class_that_is_spelt_like_a_chosen_one_is_named(data_set, caplog):
     path = data_set([("Truck", 0), ("truck", 1), ("T-72", 2), ("T72", 3)])
     assert read_chips(path, classes=["truck", "T72"]).classes.tolist() == ["truck", "T-72", "T-72"]
     assert "Only one of Truck and truck" in caplog.text and "T-72 and T72 are taken as" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("train", "test"), [("images", "test"), ("trainval", "eval"), ("train/Ship", "test/Training_Ship")]
+)
+def test_other_folders_of_two_parts(put, train, test):
+    put(f"{train}/a.png"), put(f"{test}/a.png")
+    assert splits(put("m.csv", f"path,class,azimuth_deg\n{train}/a.png,x,1\n{test}/a.png,x,2")) == {
+        1: "train",
+        2: "test",
+    }
+
+
+def test_a_class_that_is_called_like_a_part_divides_nothing(put, tmp_path):
+    for name in ("train", "Test_Vehicle", "truck"):
+        put(f"{name}/a.png")
+    chips = read_chips(tmp_path)
+    assert set(chips.classes) == {"train", "Test_Vehicle", "truck"} and set(chips.splits) == {""}
+
+
+@pytest.mark.parametrize(("first", "second"), [("train", "test"), ("15_DEG", "17_DEG")])
+def test_classes_may_lie_above_the_parts(put, tmp_path, first, second):
+    put(f"car/{first}/a.png"), put(f"truck/{second}/a.png")
+    assert read_chips(tmp_path).classes.tolist() == ["car", "truck"]
+
+
+def test_manifests_that_are_called_train_and_test(put, tmp_path):
+    for azimuth, part in enumerate(["train", "test"]):
+        put(f"x/{azimuth}.png"), put(f"{part}.csv", f"path,class,azimuth_deg\nx/{azimuth}.png,x,{azimuth}")
+    assert splits(tmp_path) == {0: "train", 1: "test"}
+
+
+@pytest.mark.parametrize("row", ["{}.png,0", "{}.png tank", "{}"])
+@pytest.mark.parametrize("folder", ["", "splits/"])
+def test_lists_in_other_forms_beside_a_manifest(data_set, put, row, folder):
+    manifest = data_set([("a", 10), ("a", 20)])
+    put(f"{folder}train.txt", row.format(0)), put(f"{folder}test.txt", row.format(1))
+    assert splits(manifest) == splits(manifest.parent) == {10: "train", 20: "test"}

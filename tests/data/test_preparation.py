@@ -117,3 +117,21 @@ def test_a_set_that_cannot_fit_in_memory_is_refused(tmp_path):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="need 1094 GiB"):
         patch.setattr(np, "empty", lambda *args: (_ for _ in ()).throw(MemoryError))
         read_chips(tmp_path, 2048)
+
+
+def test_one_bright_chip_does_not_leave_the_others_dark(saved, tanks):
+    chips = read_chips(
+        saved(pixels=in_turn(lambda chip: chip / 255, *3 * [lambda chip: chip / 255e2]), rows=slice(4))
+    )
+    np.testing.assert_allclose(chips.images, tanks.images[:4], atol=0.02)
+
+
+def test_a_hot_pixel_in_a_complex_chip_sets_nothing(saved):
+    forms = (lambda chip: 1j * chip, hot(lambda chip: np.complex64(chip)))
+    clean, spoilt = (read_chips(saved(name, form, slice(2))) for name, form in zip("ab", forms, strict=True))
+    assert np.abs(clean.images - spoilt.images).mean() < 1e-3
+
+
+def test_what_cannot_be_decibels_is_not_read_as_them(saved):
+    with pytest.raises(InputError, match="too far for decibels"):
+        read_chips(saved(pixels=lambda chip: np.int16(100 * decibels(0)(chip)), rows=slice(2)), units="db")

@@ -1,4 +1,5 @@
 import dataclasses
+import shutil
 
 import numpy as np
 import pytest
@@ -114,3 +115,20 @@ def test_a_users_own_manifest_is_never_overwritten(put, tmp_path):
     with pytest.raises(InputError, match="not written by sarjax"):
         write_chips(tmp_path, CHIPS, overwrite=True)
     assert "a.png" in labels.read_text()
+
+
+def test_an_annotated_manifest_with_no_ledger_is_kept(tmp_path):
+    write_chips(tmp_path, CHIPS[:2])
+    (tmp_path / LEDGER_NAME).unlink()
+    (tmp_path / "manifest.csv").write_text(
+        (tmp_path / "manifest.csv").read_text().replace("serial", "serial,notes")
+    )
+    with pytest.raises(InputError, match="will not be overwritten"):
+        write_chips(tmp_path, CHIPS, overwrite=True)
+
+
+@pytest.mark.parametrize("base", [".", "set"])
+def test_a_zipped_set_is_read(tmp_path, base):
+    write_chips(tmp_path / "in" / base, dataclasses.replace(CHIPS, classes=list("abcdefgh")))
+    chips = read_chips(shutil.make_archive(tmp_path / "all", "zip", tmp_path / "in"))
+    np.testing.assert_allclose(chips.images, CHIPS.images, atol=0.501 / 255)
