@@ -78,6 +78,8 @@ def follow_lists(catalogue: Catalogue, lists: Lists) -> None:
     """Marks the chips of train.txt and its like. With a list to train on, unlisted chips are left out."""
     marks: dict[str, str] = {}  # the list of each chip
     for source, rows in lists.items():
+        if Path(source).stem == "trainval" and str(Path(source).with_stem("train")) in lists:
+            continue  # it only joins the training and validation lists
         if not split_named(Path(source).name):
             log.warning("%s lists chips, but was not used: name it as the path to read only those.", source)
             continue

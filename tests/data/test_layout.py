@@ -55,6 +55,8 @@ def test_lists_of_both_parts(npz_chips, put):
     assert splits(npz_chips) == {0: "test", 1: "train", 2: "train", 3: "train"}
     put("train.txt", "T72/HB00002.015.npz 7")
     assert splits(npz_chips) == {0: "test", 2: "train"}
+    put("trainval.txt", "T72/HB00002.015.npz 7\nT72/HB00003.015.npz 7")
+    assert splits(npz_chips) == {0: "test", 2: "train"}
     put("train_5pct.txt", "T72/HB00002.015.npz 7")
     with pytest.raises(InputError, match="name the list"):
         splits(npz_chips)
