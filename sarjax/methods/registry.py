@@ -3,7 +3,7 @@
 from ml_collections import ConfigDict
 
 from sarjax.methods.contract import GenerativeMethod, Task
-from sarjax.methods.gan import acgan, ascgan, cae, cvaegan, dcgan, phigan
+from sarjax.methods.gan import acgan, ascgan, cae, cvaegan, dcgan
 from sarjax.methods.scatter3d.method import Scatter3D
 from sarjax.options import Changes
 
@@ -12,7 +12,7 @@ METHODS: dict[str, type[GenerativeMethod]] = {
     "stylegan2": ascgan.StyleGAN2,
     "dcgan": dcgan.DCGAN,
     "acgan": acgan.ACGAN,
-    "phigan": phigan.PhiGAN,
+    "phigan": acgan.PhiGAN,
     "cvaegan": cvaegan.CVAEGAN,
     "cae": cae.CAE,
     "scatter3d": Scatter3D,

@@ -63,7 +63,7 @@ def test_t_acts_on_the_target_alone_and_b_on_the_background_alone(full):
     trainer, state, step = full
 
     def terms(fake):
-        forward = trainer.method.players.forward(state.variables, step, fake)
+        forward = trainer.method.forward(state.variables, step, fake)
         return {
             name: value
             for part in trainer.method.parts
@@ -90,9 +90,7 @@ def test_a_step_moves_the_prior_and_the_injection_and_leaves_the_extractor(full)
 def test_the_extractor_shapes_the_target_discriminator(full):
     trainer, state, step = full
     (target,) = (part for part in trainer.method.parts if part.name == "target")
-    logits = jax.jit(
-        lambda variables: target.logits(trainer.method.players, variables, step.batch.images, KEY)
-    )
+    logits = jax.jit(lambda variables: target.logits(trainer.method, variables, step.batch.images, KEY))
     other = state.variables._replace(frozen=jax.tree.map(np.negative, FROZEN))
     assert np.abs(logits(state.variables) - logits(other)).min() > 1e-4
 
@@ -103,7 +101,7 @@ def test_ada_follows_the_real_logits_up_to_its_cap(full):
 
     @jax.jit
     def updated(stats, logit):
-        forward = trainer.method.players.forward(state.variables, step, step.batch.images)
+        forward = trainer.method.forward(state.variables, step, step.batch.images)
         forward = forward._replace(
             variables=state.variables._replace(stats=stats), real_logits=jnp.full(4, logit)
         )

@@ -130,7 +130,7 @@ def test_dcgan_is_conditional_and_samples_each_chip_alone():
     @jax.jit
     def respond(views):
         chips = game.sample(game.weights(variables), views, KEY)
-        return chips, game.players.discriminate(variables, batch.images, KEY).logits(views)
+        return chips, game.discriminate(variables, batch.images, KEY).logits(views)
 
     for before, after in zip(respond(batch.condition), respond(turned), strict=True):
         assert not np.allclose(before[0], after[0])

@@ -8,9 +8,9 @@ from scipy.special import expit, logit
 from sarjax.configs.baselines import hqs_config
 from sarjax.configs.loading import load_config
 from sarjax.data.simulation import simulate_chips
-from sarjax.methods.contract import Task, Variables
+from sarjax.methods.contract import Phase, Task, Variables
 from sarjax.methods.gan.acgan import ACGANBackbone
-from sarjax.methods.gan.parts import DiscriminatorOutput
+from sarjax.methods.gan.game import DiscriminatorOutput
 from sarjax.methods.gan.phi import Phi, feature_distance, mixed_probabilities, physical_maps
 from sarjax.models.hqs import INITIAL
 
@@ -83,4 +83,7 @@ def test_probabilities_are_mixed_without_saturating():
 
 def test_the_generator_takes_five_steps_for_one_in_the_first_four_percent():
     addon = phi(**{"train.kimg": 2.0, "train.batch_size": 4})
-    assert [n for n in range(23) if not addon.rests_discriminator(n)] == [0, 5, 10, 15, 20, 21, 22]
+    phases = [Phase(name, None, None) for name in ("generator", "discriminator")]
+    generator, discriminator = addon.schedule(None, phases)
+    assert all(map(generator.runs_on, range(23)))
+    assert [n for n in range(23) if discriminator.runs_on(n)] == [0, 5, 10, 15, 20, 21, 22]

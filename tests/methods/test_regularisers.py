@@ -9,9 +9,9 @@ from sarjax.configs.loading import load_config
 from sarjax.methods.contract import Batch, Outcome, Step, Task, Variables
 from sarjax.methods.gan import diffaugment
 from sarjax.methods.gan.diggan import DigGAN
+from sarjax.methods.gan.game import DiscriminatorOutput
 from sarjax.methods.gan.lecam import LeCam
 from sarjax.methods.gan.losses import merged
-from sarjax.methods.gan.parts import DiscriminatorOutput
 
 CONFIG = load_config(
     "mstar_10pct:method=acgan,scale=smoke", {"lecam.weight": 0.5, "lecam.decay": 0.9, "diggan.weight": 10.0}
@@ -35,14 +35,14 @@ def test_lecam_by_hand():
 
 def test_diggan_on_a_critic_whose_gradient_is_the_image():
     real, fake, stored = IMAGES[:2], 3 * IMAGES[2:4], np.float32([[1, 2], [3, 5]])
-    players = SimpleNamespace(
+    game = SimpleNamespace(
         discriminate=lambda variables, x, key: DiscriminatorOutput(
             lambda views: jnp.sum(x * x, (1, 2, 3)) / 2
         ),
         generate=lambda variables, step: (fake, {}),
         optimizers={"discriminator": None},
     )
-    (phase,) = DigGAN(BACKBONE).phases(players)
+    (phase,) = DigGAN(BACKBONE).schedule(game, [])
     outcome = jax.jit(phase.loss)(Variables({}, {"diggan": stored}, {}), Step(0, Batch(real, 0, 0), 0, KEY))
     norms = (np.linalg.norm(np.reshape([real, fake], (2, 2, -1)), axis=-1) + stored) / 2
     np.testing.assert_allclose(outcome.stats["diggan"], norms, rtol=1e-5)

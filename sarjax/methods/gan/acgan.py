@@ -1,34 +1,16 @@
 """ACGAN as Φ-GAN has it (section 4.1): spectral normalisation, and an angle head beside the class head."""
 
+import math
 from collections.abc import Sequence
 
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
-from ml_collections import ConfigDict
 
-from sarjax.methods.contract import (
-    Batch,
-    Condition,
-    Images,
-    Outcome,
-    Scalars,
-    Task,
-    Tree,
-    Trees,
-    Variables,
-    named_key,
-)
+from sarjax.methods.contract import Batch, Condition, Images, Outcome, Scalars, Variables, named_key
 from sarjax.methods.gan.dcgan import DCGAN, Convolutional, NetworkOptions
-from sarjax.methods.gan.game import REGULARISERS
-from sarjax.methods.gan.parts import (
-    Addon,
-    Backbone,
-    DiscriminatorOutput,
-    Forward,
-    Initial,
-    Part,
-)
+from sarjax.methods.gan.game import Addon, DiscriminatorOutput, Forward, Initial, Part
+from sarjax.methods.gan.regularisers import REGULARISERS
 from sarjax.models.dcgan import Perceptron
 from sarjax.models.strided import Weighting
 from sarjax.options import Count, Options, Weight
@@ -71,41 +53,38 @@ def prefixed(prefix: str, terms: Scalars) -> Scalars:
 class ACGANBackbone(Convolutional):
     """The generator and the unconditional tower. `AuxiliaryHeads` tie them to the condition."""
 
-    sections, conditional = (NetworkOptions, ACGANOptions), False
+    options: ACGANOptions
+    conditional = False
 
-    def __init__(self, config: ConfigDict, task: Task, name: str = "backbone") -> None:
-        super().__init__(config, task, name)
-        self.critic = self.tower(1, spectral=True, dropout=ACGANOptions.of(config).dropout)
+    def setup(self) -> None:
+        super().setup()
+        self.critic = self.tower(1, spectral=True, dropout=self.options.dropout)
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         critic = self.critic.init(named_key(key, "critic"), batch.images)
         generator = {"decoder": self.init_decoder(key, batch)}
         return Initial(generator, critic["params"], {self.name: critic["spectral"]})
 
     def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> DiscriminatorOutput:
-        state = {
-            "params": variables.params["discriminator"][self.name],
-            "spectral": variables.stats[self.name],
-        }
+        params, vectors = variables.params["discriminator"][self.name], variables.stats[self.name]
+        state = {"params": params, "spectral": vectors}
         (logits, hidden, maps), new = self.critic.apply(state, images, rngs=key, mutable=["spectral"])
-        return DiscriminatorOutput(
-            lambda views: logits[:, 0], maps, hidden, stats={self.name: new["spectral"]}
-        )
+        return DiscriminatorOutput(lambda _: logits[:, 0], maps, hidden, stats={self.name: new["spectral"]})
 
 
 class AuxiliaryHeads(Addon):
     """Reads class and angle from the image tower's hidden layer. Both players try to get them right."""
 
     name = "heads"
+    options: ACGANOptions
+    sizes: NetworkOptions
 
-    def __init__(self, backbone: Backbone) -> None:
-        super().__init__(backbone)
-        self.options, self.sizes = ACGANOptions.of(self.config), NetworkOptions.of(self.config)
+    def setup(self) -> None:
         weighting = Weighting(self.sizes.equalised, spectral=True)
         outputs = {"class": len(self.task.class_names), "angle": 2 * self.train.harmonics}
         self.heads = {name: Perceptron(self.options.head_width, n, weighting) for name, n in outputs.items()}
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         hidden = jnp.zeros((1, self.sizes.hidden))
         states = {name: head.init(named_key(key, name), hidden) for name, head in self.heads.items()}
         params, vectors = ({name: states[name][part] for name in states} for part in ("params", "spectral"))
@@ -116,7 +95,7 @@ class AuxiliaryHeads(Addon):
         variables, readings, vectors = forward.variables, {}, {}
         for name, head in self.heads.items():
             params = variables.params["discriminator"][self.name][name]
-            state: Tree = {"params": params, "spectral": variables.stats[self.name][name]}
+            state = {"params": params, "spectral": variables.stats[self.name][name]}
             readings[name], new = head.apply(state, output.hidden, mutable=["spectral"])
             vectors[name] = new["spectral"]
         both, views = (readings["class"], jnp.tanh(readings["angle"])), forward.step.batch.condition
@@ -134,3 +113,10 @@ class AuxiliaryHeads(Addon):
 
 class ACGAN(DCGAN):
     backbone_type, addon_types = ACGANBackbone, (AuxiliaryHeads, *REGULARISERS)
+
+
+class PhiGAN(ACGAN):
+    """Φ-GAN: ACGAN with the physical regulariser of `phi.py`."""
+
+    switched_on = ("phi.enabled",)
+    widest_crossed_deg = math.inf  # five harmonics are part of the method (its eq. 1), whatever the gaps

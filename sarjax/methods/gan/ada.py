@@ -5,8 +5,8 @@ from typing import Literal
 import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray
 
-from sarjax.methods.contract import Batch, Images, Outcome, Trees, Variables
-from sarjax.methods.gan.parts import Addon, Backbone, Forward, Initial
+from sarjax.methods.contract import Batch, Images, Outcome, Variables
+from sarjax.methods.gan.game import Addon, Forward, Initial
 from sarjax.models.augmentation import PIPELINES
 from sarjax.options import Options, Positive, Weight
 
@@ -27,17 +27,12 @@ class AdaOptions(Options):
 class Ada(Addon):
     """Raises the chance p of each transform while the discriminator is too sure of the real chips."""
 
-    name = "ada"
-    sections, switch = (AdaOptions,), "ada.enabled"
+    name, switch = "ada", "ada.enabled"
+    options: AdaOptions
 
-    def __init__(self, backbone: Backbone) -> None:
-        super().__init__(backbone)
-        self.options = AdaOptions.of(self.config)
-
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
-        return Initial(
-            stats={"ada": {"p": jnp.zeros(()), "signs": jnp.zeros(()), "count": jnp.zeros((), int)}}
-        )
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
+        state = {"p": jnp.zeros(()), "signs": jnp.zeros(()), "count": jnp.zeros((), int)}
+        return Initial(stats={"ada": state})
 
     def augment(self, variables: Variables, images: Images, key: PRNGKeyArray) -> Images:
         return PIPELINES[self.options.transforms](images, variables.stats["ada"]["p"], key)

@@ -5,14 +5,16 @@ to redraw the training chip of each view, keeps that loss afterwards, and the di
 is shown real chips under the wrong view as further negatives.
 """
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from sarjax.methods.contract import Condition, Images, Optimizer, Outcome, Phase, Step, Task, Variables
+from sarjax.methods.gan.game import GAN, Addon, Forward
 from sarjax.methods.gan.losses import called_fake
-from sarjax.methods.gan.parts import Addon, Backbone, Forward, Players
 from sarjax.models.ops.convolution import average_pool
 from sarjax.options import Options, Weight
 from sarjax.physics.regions import centre_crop
@@ -58,15 +60,11 @@ def _bright(images: Images) -> Bool[Array, "n h w 1"]:
 
 
 class Aids(Addon):
-    name = "aids"
-    sections, switch = (AidsOptions,), "aids.enabled"
+    name, switch = "aids", "aids.enabled"
+    options: AidsOptions
 
-    def __init__(self, backbone: Backbone) -> None:
-        super().__init__(backbone)
-        self.options = AidsOptions.of(self.config)
-        asked = 1000 * self.options.warm_start_kimg / self.train.batch_size
-        self.warm_steps = round(min(asked, self.planned_steps / 2))
-        self.negative_share = self.options.mismatched_share if backbone.conditional else 0.0
+    def setup(self) -> None:
+        self.negative_share = self.options.mismatched_share if self.backbone.conditional else 0.0
 
     def paired_error(self, fake: Images, real: Images) -> Float[Array, ""]:
         """Squared error in what two looks at one view share. Pixel by pixel it would iron out the speckle."""
@@ -76,21 +74,31 @@ class Aids(Addon):
         vehicle = jnp.mean(jnp.square(error) * (_bright(fake) | _bright(real)))
         return scene + aids.centre_weight * centre + aids.vehicle_weight * vehicle
 
-    def warm_start(self, players: Players) -> Phase:
+    def schedule(self, game: GAN, phases: list[Phase]) -> list[Phase]:
+        """The warm start. The other phases count their steps from its end."""
+        asked = 1000 * self.options.warm_start_kimg / self.train.batch_size
+        steps = round(min(asked, self.planned_steps / 2))
+        if not steps:
+            return phases
+
+        def delayed(phase: Phase) -> Phase:
+            return dataclasses.replace(phase, runs_on=lambda n: n >= steps and phase.runs_on(n - steps))
+
         def loss(variables: Variables, step: Step) -> Outcome:
-            fake, stats = players.generate(variables, step)
+            fake, stats = game.generate(variables, step)
             return Outcome({"paired": self.paired_error(fake, step.batch.images)}, stats)
 
         peak = self.options.warm_start_rate
-        rate = optax.warmup_cosine_decay_schedule(0, peak, self.warm_steps // 20, self.warm_steps, peak / 10)
+        rate = optax.warmup_cosine_decay_schedule(0, peak, steps // 20, steps, peak / 10)
         optimizer = Optimizer("warm_start", "generator", optax.flatten(optax.adam(rate, 0.9, 0.99)))
-        return Phase("warm_start", loss, optimizer, lambda step: step < self.warm_steps)
+        warm_start = Phase("warm_start", loss, optimizer, lambda n: n < steps, after=game.average)
+        return [warm_start, *map(delayed, phases)]
 
     def generator_terms(self, forward: Forward) -> Outcome:
         return Outcome({"paired": self.options.paired_weight * self.paired_error(forward.fake, forward.real)})
 
     def discriminator_terms(self, forward: Forward) -> Outcome:
-        if not forward.players.backbone.conditional:
+        if not self.backbone.conditional:
             return Outcome({})
         views = wrong_views(forward.step.batch.condition, self.task, forward.step.key("wrong views"))
         return Outcome({"mismatched": self.negative_share * called_fake(forward.on_real.logits(views))})

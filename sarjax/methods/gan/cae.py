@@ -1,32 +1,20 @@
 """A CAE-style adversarial autoencoder. Guo et al.'s has no public code, so this is our reading of it.
 
-The encoder splits a chip into class, angle code and a residual z. The game is forward on z, not on images:
+The encoder splits a chip into class, angle code and a residual z. The game is played on z, not on images:
 a critic tells the real chips' z from N(0, I), so this backbone has logistic terms of its own.
 """
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
-from ml_collections import ConfigDict
 
-from sarjax.methods.contract import (
-    Batch,
-    Images,
-    Outcome,
-    Scalars,
-    Step,
-    Task,
-    Tree,
-    Trees,
-    Variables,
-    named_key,
-)
+from sarjax.methods.contract import Batch, Images, Outcome, Scalars, Step, Tree, Variables, named_key
 from sarjax.methods.gan.acgan import LabelWeights, label_terms, prefixed
 from sarjax.methods.gan.aids import Aids
 from sarjax.methods.gan.cvaegan import squared_error
-from sarjax.methods.gan.dcgan import DCGAN, Convolutional, NetworkOptions
+from sarjax.methods.gan.dcgan import DCGAN, Convolutional
+from sarjax.methods.gan.game import DiscriminatorOutput, Forward, Initial, Logits
 from sarjax.methods.gan.losses import called_fake, called_real
-from sarjax.methods.gan.parts import DiscriminatorOutput, Forward, Initial, Logits
 from sarjax.models.dcgan import Perceptron
 from sarjax.options import Weight
 
@@ -41,16 +29,17 @@ class CAEOptions(LabelWeights):
 
 
 class CAEBackbone(Convolutional):
-    sections, conditional = (NetworkOptions, CAEOptions), False
+    options: CAEOptions
+    conditional = False
 
-    def __init__(self, config: ConfigDict, task: Task, name: str = "backbone") -> None:
-        super().__init__(config, task, name)
-        self.options, classes = CAEOptions.of(config), len(task.class_names)
+    def setup(self) -> None:
+        super().setup()
+        classes = len(self.task.class_names)
         self.cuts = (classes, classes + 2 * self.train.harmonics)
         self.encoder = self.tower(self.cuts[-1] + self.sizes.latent_size)
         self.critic = Perceptron(self.sizes.hidden, 1, self.weighting)
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         encoder = self.encoder.init(named_key(key, "encoder"), batch.images)
         critic = self.critic.init(named_key(key, "critic"), self.latents(1, key))
         return Initial({"decoder": self.init_decoder(key, batch), "encoder": encoder}, critic)
@@ -66,9 +55,7 @@ class CAEBackbone(Convolutional):
     def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> DiscriminatorOutput:
         """The logit that the images' z is a draw from the prior."""
         code: Tree = self.encoder.apply(variables.params["generator"]["encoder"], images)[0]
-        return DiscriminatorOutput(
-            lambda views: self.criticise(variables, code[:, self.cuts[-1] :]), hidden=code
-        )
+        return DiscriminatorOutput(lambda _: self.criticise(variables, code[:, self.cuts[-1] :]), hidden=code)
 
     def cycle(self, params: Tree, step: Step) -> Scalars:
         """Decodes a random z and azimuth, and asks the encoder for them back. Only the decoder learns."""

@@ -7,13 +7,12 @@ The heads are on a classifier of their own, which learns from real chips alone.
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
-from ml_collections import ConfigDict
 
-from sarjax.methods.contract import Batch, Images, Outcome, Task, Tree, Trees, Variables, named_key
+from sarjax.methods.contract import Batch, Images, Outcome, Tree, Variables, named_key
 from sarjax.methods.gan.acgan import ACGANBackbone, LabelWeights, label_terms
 from sarjax.methods.gan.dcgan import DCGAN
-from sarjax.methods.gan.game import REGULARISERS
-from sarjax.methods.gan.parts import REAL_KEY, Addon, Forward, Initial
+from sarjax.methods.gan.game import REAL_KEY, Addon, Forward, Initial
+from sarjax.methods.gan.regularisers import REGULARISERS
 from sarjax.models.bayesian import gaussian_divergence
 from sarjax.options import Weight
 
@@ -50,12 +49,12 @@ def mean_feature_error(real: Array, fake: Array, groups: Int[Array, " n"]) -> Fl
 class CVAEGANBackbone(ACGANBackbone):
     """Adds an encoder to the generator's parameters. `VariationalTerms` trains it."""
 
-    def __init__(self, config: ConfigDict, task: Task, name: str = "backbone") -> None:
-        super().__init__(config, task, name)
+    def setup(self) -> None:
+        super().setup()
         self.encoder = self.tower(2 * self.sizes.latent_size)
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
-        start = super().init(key, batch, frozen)
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
+        start = super().init(key, batch)
         encoder = self.encoder.init(named_key(key, "encoder"), batch.images, self.encode(batch.condition))
         return start._replace(generator=start.generator | {"encoder": encoder})
 
@@ -70,14 +69,14 @@ class CVAEGANBackbone(ACGANBackbone):
 class VariationalTerms(Addon):
     """The classifier, and every loss of CVAE-GAN but the game's own."""
 
-    name, sections = "classifier", (CVAEGANOptions,)
+    name = "classifier"
+    options: CVAEGANOptions
+    backbone: CVAEGANBackbone
 
-    def __init__(self, backbone: CVAEGANBackbone) -> None:
-        super().__init__(backbone)
-        self.options, self.backbone = CVAEGANOptions.of(self.config), backbone
-        self.classifier = backbone.tower(len(self.task.class_names) + 2 * self.train.harmonics)
+    def setup(self) -> None:
+        self.classifier = self.backbone.tower(len(self.task.class_names) + 2 * self.train.harmonics)
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         return Initial(discriminator=self.classifier.init(key, batch.images))
 
     def classify(self, variables: Variables, images: Images) -> tuple[list[Rows], Tree]:
@@ -87,15 +86,13 @@ class VariationalTerms(Addon):
 
     def generator_terms(self, forward: Forward) -> Outcome:
         options, variables, step = self.options, forward.variables, forward.step
-        views = step.batch.condition
-        redrawn, kl = self.backbone.reconstruct(
-            variables.params["generator"], step.batch, step.key("posterior")
-        )
+        params, views = variables.params["generator"], step.batch.condition
+        redrawn, kl = self.backbone.reconstruct(params, step.batch, step.key("posterior"))
         (_, real), (readings, fake), (_, again) = (
             self.classify(variables, images) for images in (forward.real, forward.fake, redrawn)
         )
         # Under the real chips' key, so that augmentation and dropout treat both alike.
-        on_redrawn = forward.players.discriminate(variables, redrawn, step.key(REAL_KEY))
+        on_redrawn = forward.game.discriminate(variables, redrawn, step.key(REAL_KEY))
         real_maps, fake_maps = forward.on_real.features[-1], forward.on_fake.features[-1]
         features = squared_error(on_redrawn.features[-1], real_maps) + squared_error(again, real)
         means = mean_feature_error(real_maps, fake_maps, 0 * views.label)

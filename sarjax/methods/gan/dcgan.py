@@ -1,6 +1,6 @@
 """Conditional DCGAN (Radford et al., 2016), and what the other methods on its networks share with it."""
 
-from typing import ClassVar
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -8,15 +8,14 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
-from sarjax.methods.contract import Batch, Condition, Images, Task, Tree, Trees, Variables, named_key
-from sarjax.methods.gan.game import GAN
-from sarjax.methods.gan.parts import Backbone, DiscriminatorOutput, Initial
+from sarjax.methods.contract import Batch, Condition, Images, Task, Tree, Variables, named_key
+from sarjax.methods.gan.game import GAN, Addon, Backbone, DiscriminatorOutput, Initial
+from sarjax.methods.gan.regularisers import REGULARISERS
 from sarjax.models.dcgan import ConditionalHead, Generator, Pyramid, Tower
 from sarjax.models.strided import Weighting
 from sarjax.options import Changes, Count, Options, Weight, Widths
 
 _QUICK_START = {"latent_gain": 0.1, "condition_gain": 3.0, "equalised": True}
-WIDEST_CROSSED_DEG = 45.0  # in a wider gap, five harmonics give a code unlike any that was trained on
 
 
 class NetworkOptions(Options):
@@ -45,22 +44,17 @@ class NetworkOptions(Options):
 class Convolutional(Backbone):
     """A backbone whose generator decodes [z, class, angle code]. Its parameters are under "decoder"."""
 
-    sections: ClassVar[tuple[type[Options], ...]] = (NetworkOptions,)
+    sizes: NetworkOptions
     batch_norm = False
 
-    def __init__(self, config: ConfigDict, task: Task, name: str = "backbone") -> None:
-        super().__init__(config, task, name)
-        self.sizes = sizes = NetworkOptions.of(config)
+    def setup(self) -> None:
+        sizes, side = self.sizes, self.task.image_size
         factor = 2 ** max(len(sizes.generator_widths), len(sizes.discriminator_widths) + 1)
-        if task.image_size % factor:
-            raise InputError(
-                f"{config.method} cannot take {task.image_size}-pixel images: "
-                f"set data.size to a multiple of {factor}"
-            )
+        if side % factor:
+            advice = f"set data.size to a multiple of {factor}"
+            raise InputError(f"{self.config.method} cannot take {side}-pixel images: {advice}")
         self.weighting = Weighting(sizes.equalised)
-        self.decoder = Generator(
-            sizes.generator_widths, task.image_size, self.weighting, self.batch_norm, self.dtype
-        )
+        self.decoder = Generator(sizes.generator_widths, side, self.weighting, self.batch_norm, self.dtype)
 
     def tower(self, outputs: int, spectral: bool = False, dropout: float = 0.0) -> Tower:
         weighting, widths = self.weighting._replace(spectral=spectral), self.sizes.discriminator_widths
@@ -91,12 +85,12 @@ class DCGANBackbone(Convolutional):
 
     batch_norm = True
 
-    def __init__(self, config: ConfigDict, task: Task, name: str = "backbone") -> None:
-        super().__init__(config, task, name)
+    def setup(self) -> None:
+        super().setup()
         self.pyramid = Pyramid(self.sizes.discriminator_widths, self.weighting, True, 0.0, self.dtype)
         self.head = ConditionalHead(self.sizes.hidden, self.weighting)
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         decoder = self.init_decoder(key, batch)
         maps, pyramid = self.pyramid.init_with_output(named_key(key, "pyramid"), batch.images)
         head = self.head.init(named_key(key, "head"), maps[-1], self.encode(batch.condition))
@@ -120,7 +114,9 @@ class DCGANBackbone(Convolutional):
 
 
 class DCGAN(GAN):
-    backbone_type: ClassVar[type[Backbone]] = DCGANBackbone
+    backbone_type: type[Backbone] = DCGANBackbone
+    addon_types: Sequence[type[Addon]] = REGULARISERS
+    widest_crossed_deg = 45.0  # in a wider gap, five harmonics give a code unlike any that was trained on
 
     @classmethod
     def preset(cls, scale: str) -> Changes:
@@ -131,7 +127,7 @@ class DCGAN(GAN):
 
     @classmethod
     def fitted_defaults(cls, config: ConfigDict, task: Task) -> Changes:
-        return {"train.harmonics": 1} if task.missing_sector_deg > WIDEST_CROSSED_DEG else {}
+        return {"train.harmonics": 1} if task.missing_sector_deg > cls.widest_crossed_deg else {}
 
     @classmethod
     def takes_side(cls, side: int) -> bool:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from sarjax.methods.contract import Images, Variables, named_key
-from sarjax.methods.gan.parts import Addon
+from sarjax.methods.gan.game import Addon
 from sarjax.models.augmentation import shift
 from sarjax.options import Options
 
@@ -54,10 +54,10 @@ class DiffAugmentOptions(Options):
 class DiffAugment(Addon):
     """Every transform, on every image that the discriminator sees."""
 
-    name = "diffaugment"
-    sections, switch = (DiffAugmentOptions,), "diffaugment.enabled"
+    name, switch = "diffaugment", "diffaugment.enabled"
+    options: DiffAugmentOptions
 
     def augment(self, variables: Variables, images: Images, key: PRNGKeyArray) -> Images:
-        for name in DiffAugmentOptions.of(self.config).policy:
+        for name in self.options.policy:
             images = TRANSFORMS[name](images, named_key(key, name))
         return images

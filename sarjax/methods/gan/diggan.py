@@ -1,14 +1,12 @@
 """DigGAN's gradient-gap regularisation (Fang et al., 2022), which Φ-GAN's tables call DIG."""
 
-from collections.abc import Sequence
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sarjax.methods.contract import Batch, Images, Outcome, Phase, Step, Trees, Variables
+from sarjax.methods.contract import Batch, Images, Outcome, Phase, Step, Variables
+from sarjax.methods.gan.game import GAN, Addon, Initial
 from sarjax.methods.gan.losses import squared_gradient
-from sarjax.methods.gan.parts import Addon, Initial, Players
 from sarjax.options import Count, Options, Weight
 
 EPSILON = 1e-12
@@ -25,30 +23,23 @@ class DigGANOptions(Options):
 class DigGAN(Addon):
     """Keeps |∂D/∂x| alike on real and generated chips. Like lazy R1, it takes an update of its own."""
 
-    name = "diggan"
-    sections, switch = (DigGANOptions,), "diggan.enabled"
+    name, switch = "diggan", "diggan.enabled"
+    options: DigGANOptions
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         return Initial(stats={self.name: jnp.zeros((2, self.train.batch_size))})
 
-    def phases(self, players: Players) -> Sequence[Phase]:
-        options = DigGANOptions.of(self.config)
-
+    def schedule(self, game: GAN, phases: list[Phase]) -> list[Phase]:
         def loss(variables: Variables, step: Step) -> Outcome:
-            def slopes(images: Images, kind: str) -> Float[Array, " n"]:
+            def slopes(chips: Images, kind: str) -> Float[Array, " n"]:
                 key, views = step.key(kind), step.batch.condition
-                squares = squared_gradient(
-                    lambda x: players.discriminate(variables, x, key).logits(views), images
-                )
-                return jnp.sqrt(squares + EPSILON)
+                square = squared_gradient(lambda x: game.discriminate(variables, x, key).logits(views), chips)
+                return jnp.sqrt(square + EPSILON)
 
-            now = jnp.stack(
-                [slopes(step.batch.images, "real"), slopes(players.generate(variables, step)[0], "fake")]
-            )
-            norms = (now + variables.stats[self.name]) / 2
+            real, fake = slopes(step.batch.images, "real"), slopes(game.generate(variables, step)[0], "fake")
+            norms = (jnp.stack([real, fake]) + variables.stats[self.name]) / 2
             gap = jnp.mean(jnp.square(norms[0] - norms[1]))
-            return Outcome({"penalty": options.weight * gap}, {self.name: jax.lax.stop_gradient(norms)})
+            return Outcome({"penalty": self.options.weight * gap}, {self.name: jax.lax.stop_gradient(norms)})
 
-        return (
-            Phase(self.name, loss, players.optimizers["discriminator"], lambda n: n % options.every == 0),
-        )
+        optimizer = game.optimizers["discriminator"]
+        return [*phases, Phase(self.name, loss, optimizer, lambda step: step % self.options.every == 0)]

@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import PRNGKeyArray
 
-from sarjax.methods.contract import Batch, Outcome, Trees
-from sarjax.methods.gan.parts import Addon, Forward, Initial
+from sarjax.methods.contract import Batch, Outcome
+from sarjax.methods.gan.game import Addon, Forward, Initial
 from sarjax.options import Options, Weight
 
 
@@ -21,17 +21,16 @@ class LeCamOptions(Options):
 class LeCam(Addon):
     """Keeps the logits of each kind of chip from running past the moving average of the other kind's."""
 
-    name = "lecam"
-    sections, switch = (LeCamOptions,), "lecam.enabled"
+    name, switch = "lecam", "lecam.enabled"
+    options: LeCamOptions
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         return Initial(stats={self.name: {"real": jnp.zeros(()), "fake": jnp.zeros(())}})
 
     def discriminator_terms(self, forward: Forward) -> Outcome:
-        options, real, fake = LeCamOptions.of(self.config), forward.real_logits, forward.fake_logits
+        options, real, fake = self.options, forward.real_logits, forward.fake_logits
         means = jax.lax.stop_gradient({"real": real.mean(), "fake": fake.mean()})
         anchors = optax.incremental_update(means, forward.variables.stats[self.name], 1 - options.decay)
-        excess = jnp.square(jax.nn.relu(real - anchors["fake"])) + jnp.square(
-            jax.nn.relu(anchors["real"] - fake)
-        )
+        above, below = jax.nn.relu(real - anchors["fake"]), jax.nn.relu(anchors["real"] - fake)
+        excess = jnp.square(above) + jnp.square(below)
         return Outcome({self.name: options.weight * jnp.mean(excess)}, {self.name: anchors})

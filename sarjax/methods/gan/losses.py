@@ -26,10 +26,10 @@ def squared_gradient(critic: Callable[[Images], Float[Array, " n"]], images: Ima
 
 def merged(outcomes: Sequence[Outcome]) -> Outcome:
     """Joins the parts' terms, stats and logs. No part may take a name that another has."""
-    for field in zip(*outcomes, strict=True):
-        names = [name for part in field for name in part]
-        if repeated := {name for name in names if names.count(name) > 1}:
-            raise ValueError(f"two parts of the method both define {', '.join(sorted(repeated))}")
-    return Outcome(
-        *({name: x for part in field for name, x in part.items()} for field in zip(*outcomes, strict=True))
-    )
+    joined: tuple[dict, dict, dict] = {}, {}, {}
+    for outcome in outcomes:
+        for whole, part in zip(joined, outcome, strict=True):
+            if repeated := whole.keys() & part.keys():
+                raise ValueError(f"two parts of the method both define {', '.join(sorted(repeated))}")
+            whole.update(part)
+    return Outcome(*joined)

@@ -1,5 +1,6 @@
 """Φ-GAN's physical regularisation (eq. 3 and 12-15), over any backbone that has a discriminator of images."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -8,15 +9,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sarjax.methods.contract import Batch, Condition, Images, Outcome, Tree, Trees, Variables
-from sarjax.methods.gan.parts import (
-    Addon,
-    Backbone,
-    DiscriminatorOutput,
-    Forward,
-    Initial,
-    Logits,
-)
+from sarjax.methods.contract import Batch, Condition, Images, Outcome, Phase, Tree, Trees, Variables
+from sarjax.methods.gan.game import GAN, Addon, DiscriminatorOutput, Forward, Initial, Logits
 from sarjax.models.hqs import UnrolledHQS
 from sarjax.options import Count, Options, Positive, Share, Weight, Whole
 from sarjax.physics.harris import harris_laplace
@@ -105,20 +99,19 @@ def mixed_probabilities(image: Logits, physics: Logits, alpha: float) -> Logits:
 class Phi(Addon):
     """D_phy is a second, unshared discriminator of the backbone's kind, so their features line up."""
 
-    name = "phi"
-    sections, switch = (PhiOptions,), "phi.enabled"
+    name, switch = "phi", "phi.enabled"
+    options: PhiOptions
 
-    def __init__(self, backbone: Backbone) -> None:
-        super().__init__(backbone)
-        self.options = options = PhiOptions.of(self.config)
+    def setup(self) -> None:
+        options = self.options
         self.released = options.recipe == "released"
         self.weights = options.released if self.released else options.paper
         self.needs = {"hqs": self.config.phi.hqs} if options.estimator == "hqs" else {}
-        self.twin = type(backbone)(self.config, self.task, self.name)
-        self.early_steps = math.ceil(options.early_share * self.planned_steps)
+        self.twin = type(self.backbone)(self.config, self.task)
+        self.twin.name = self.name
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
-        start = self.twin.init(key, batch, frozen)
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
+        start = self.twin.init(key, batch)
         own = {name: value for name, value in start.stats.items() if name == self.name}
         return Initial(discriminator=start.discriminator, stats=own)
 
@@ -140,9 +133,8 @@ class Phi(Addon):
                 return mixed_probabilities(output.logits(views), physics.logits(views), alpha)
             return alpha * output.logits(views) + (1 - alpha) * physics.logits(views)
 
-        return output._replace(
-            logits=logits, twin_features=physics.features, stats={**output.stats, **physics.stats}
-        )
+        stats = {**output.stats, **physics.stats}
+        return output._replace(logits=logits, twin_features=physics.features, stats=stats)
 
     def map_distance(self, forward: Forward) -> Float[Array, ""]:
         """Eq. 14's first line. The real maps are scaled to a mean square of 1, so that β = 1 acts."""
@@ -162,10 +154,8 @@ class Phi(Addon):
         if self.options.image_loss:
             terms["phi_image"] = weights.image * self.map_distance(forward)
         if self.options.feature_loss:
-            distance = feature_distance(
-                forward.on_real.twin_features, forward.on_fake.features, self.released
-            )
-            terms["phi_features"] = weights.generator_features * distance
+            real, fake = forward.on_real.twin_features, forward.on_fake.features
+            terms["phi_features"] = weights.generator_features * feature_distance(real, fake, self.released)
         if weights.pixels:
             terms["phi_pixels"] = weights.pixels * jnp.mean(jnp.abs(forward.real - forward.fake))
         return Outcome(terms)
@@ -180,5 +170,9 @@ class Phi(Addon):
         )
         return Outcome({"phi_features": self.weights.discriminator_features * (real + fake)})
 
-    def rests_discriminator(self, step: int) -> bool:
-        return step < self.early_steps and step % self.options.early_ratio != 0
+    def schedule(self, game: GAN, phases: list[Phase]) -> list[Phase]:
+        """Early on, the discriminator skips most steps."""
+        generator, discriminator, *others = phases
+        early, ratio = math.ceil(self.options.early_share * self.planned_steps), self.options.early_ratio
+        resting = dataclasses.replace(discriminator, runs_on=lambda step: step >= early or step % ratio == 0)
+        return [generator, resting, *others]

@@ -2,32 +2,17 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import ClassVar
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
-from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
-from sarjax.methods.contract import (
-    Batch,
-    Condition,
-    Images,
-    Outcome,
-    Phase,
-    Scalars,
-    Step,
-    Task,
-    Tree,
-    Trees,
-    Variables,
-    named_key,
-)
+from sarjax.methods.contract import Batch, Condition, Images, Outcome, Phase, Step, Tree, Variables, named_key
+from sarjax.methods.gan.game import GAN, Backbone, DiscriminatorOutput, Initial, Logits
 from sarjax.methods.gan.losses import merged, squared_gradient
-from sarjax.methods.gan.parts import Backbone, DiscriminatorOutput, Initial, Logits, Players
 from sarjax.models.equalised import Mapping
 from sarjax.models.style_discriminator import StyleDiscriminator
 from sarjax.models.style_generator import Synthesis
@@ -68,20 +53,17 @@ def stage_widths(options: StyleOptions, size: int) -> tuple[int, ...]:
     return tuple(max(1, min(options.channel_base // side, options.channel_max)) for side in sizes)
 
 
-def r1_penalty(config: ConfigDict, critic: Callable[[Images], Logits], real: Images) -> Float[Array, ""]:
+def r1_penalty(options: StyleOptions, critic: Callable[[Images], Logits], real: Images) -> Float[Array, ""]:
     """γ/2 |∂D/∂x|² on real images, with γ in proportion to their area, times the steps that it stands for."""
-    options = StyleOptions.of(config)
-    gamma = options.r1_scale * real.shape[1] ** 2 / config.train.batch_size
+    gamma = options.r1_scale * real.shape[1] ** 2 / len(real)
     return options.r1_every * gamma / 2 * jnp.mean(squared_gradient(critic, real))
 
 
 class StyleBackbone(Backbone):
-    sections: ClassVar[tuple[type[Options], ...]] = (StyleOptions,)
+    options: StyleOptions
 
-    def __init__(self, config: ConfigDict, task: Task, name: str = "backbone") -> None:
-        super().__init__(config, task, name)
-        self.options = options = StyleOptions.of(config)
-        widths = stage_widths(options, task.image_size)
+    def setup(self) -> None:
+        options, widths = self.options, stage_widths(self.options, self.task.image_size)
         self.mapping = Mapping(
             options.latent_size, options.mapping_layers, options.mapping_rate, options.latent_gain
         )
@@ -89,7 +71,7 @@ class StyleBackbone(Backbone):
         self.trunk = StyleDiscriminator(widths, widths[0], self.dtype)
         self.projection = Mapping(widths[0], options.projection_layers, options.mapping_rate)
 
-    def init(self, key: PRNGKeyArray, batch: Batch, frozen: Trees) -> Initial:
+    def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         keys, code = jax.random.split(key, 4), self.encode(batch.condition)
         z = jnp.zeros((len(code), self.options.latent_size))
         ws = jnp.zeros((len(code), self.synthesis.num_styles, self.options.latent_size))
@@ -121,10 +103,6 @@ class StyleBackbone(Backbone):
     ) -> tuple[Images, Tree]:
         return self.draw(params, self.styles(params, condition, key, training), condition, key)[0], stats
 
-    def layers(self, params: Tree, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
-        _, structure = self.draw(params, self.styles(params, condition, key, False), condition, key)
-        return {} if structure is None else {"structure": structure[..., 0]}
-
     def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> DiscriminatorOutput:
         params = variables.params["discriminator"][self.name]
         embedding, features = self.trunk.bind(params["trunk"])(images)
@@ -141,11 +119,11 @@ class StyleBackbone(Backbone):
         share, train = every / (every + 1), self.train
         return optax.adam(share * train.learning_rate, *(beta**share for beta in train.betas))
 
-    def gradient_penalties(self, players: Players, variables: Variables, step: Step) -> Scalars:
+    def gradient_penalties(self, game: GAN, variables: Variables, step: Step) -> Outcome:
         def critic(images: Images) -> Logits:
-            return players.discriminate(variables, images, step.key("r1")).logits(step.batch.condition)
+            return game.discriminate(variables, images, step.key("r1")).logits(step.batch.condition)
 
-        return {"penalty": r1_penalty(self.config, critic, step.batch.images)}
+        return Outcome({"penalty": r1_penalty(self.options, critic, step.batch.images)})
 
     def path_length(self, variables: Variables, step: Step) -> Outcome:
         """Keeps |Jᵀy| alike over w and random images y, on half the batch."""
@@ -159,17 +137,12 @@ class StyleBackbone(Backbone):
         weight = self.options.path_length_weight * self.options.path_length_every
         return Outcome({"penalty": weight * jnp.mean(jnp.square(lengths - mean))}, {"path_length": mean})
 
-    def phases(self, players: Players) -> Sequence[Phase]:
+    def schedule(self, game: GAN, phases: list[Phase]) -> list[Phase]:
         def r1(variables: Variables, step: Step) -> Outcome:
-            return merged(
-                [Outcome(part.gradient_penalties(players, variables, step)) for part in players.parts]
-            )
+            return merged([part.gradient_penalties(game, variables, step) for part in game.parts])
 
-        def every(interval: int) -> Callable[[int], bool]:
-            return lambda step: step % interval == 0
+        def lazy(name: str, loss: Callable, group: str, interval: int) -> Phase:
+            return Phase(name, loss, game.optimizers[group], lambda step: step % interval == 0)
 
-        options, optimizers = self.options, players.optimizers
-        return (
-            Phase("path_length", self.path_length, optimizers["generator"], every(options.path_length_every)),
-            Phase("r1", r1, optimizers["discriminator"], every(options.r1_every)),
-        )
+        path_length = lazy("path_length", self.path_length, "generator", self.options.path_length_every)
+        return [*phases, path_length, lazy("r1", r1, "discriminator", self.options.r1_every)]
