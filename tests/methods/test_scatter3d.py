@@ -174,7 +174,7 @@ def test_a_dim_set_with_a_hot_pixel_is_drawn_like_the_bright_one(model):
     [(128, 0, 80), (128, 26, 80), (128, 50, 128), (64, 0, 40), (64, 20, 56), (75, 20, 57)],
 )
 def test_the_square_of_the_scatterers_grows_to_hold_the_targets(size, reach, side):
-    assert Scatter3D(configured(), Task(("a",), size, 1, 17.0, target_reach=reach)).fit.side == side
+    assert Scatter3D(configured(), Task(("a",), size, 1, 17.0, target_reach=reach)).side == side
 
 
 def test_the_clutter_of_a_small_chip_is_measured_off_its_target():

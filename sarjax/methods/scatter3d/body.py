@@ -102,9 +102,7 @@ def thinned(body: Body, key: PRNGKeyArray) -> Body:
     No scatterer can then count on another, so none fits one chip's speckle. It also halves the work.
     """
     first = jax.random.bernoulli(key, shape=(body["scatterers"]["x"].shape[1] // 2,))
-    kept: dict = {
-        name: jnp.where(first, *jnp.split(pairs, 2, 1)) for name, pairs in body["scatterers"].items()
-    }
+    kept: dict = jax.tree.map(lambda pairs: jnp.where(first, *jnp.split(pairs, 2, 1)), body["scatterers"])
     return body | {"scatterers": kept | {"power": kept["power"].at[0].add(jnp.log(2))}}
 
 
@@ -130,10 +128,8 @@ def penalty(body: Body, options: Scatter3DOptions) -> Float[Array, ""]:
     total = jnp.zeros(())
     for part, priors in _PRIORS.items():
         pairs = body[part]
-        gaussian = sum(
-            jnp.sum(((pairs[name][0] - mean) / sd) ** 2) / 2 for name, (mean, sd) in priors.items()
-        )
-        total += options.prior * (gaussian + _straying(pairs, body["scatterers"]))
+        gaussian = (jnp.sum(((pairs[name][0] - mean) / sd) ** 2) / 2 for name, (mean, sd) in priors.items())
+        total += options.prior * (sum(gaussian) + _straying(pairs, body["scatterers"]))
         total += options.symmetry * _asymmetry(pairs)
     return total
 

@@ -46,10 +46,8 @@ def survey(
 
     def measure(row: Int[Array, " 1"]) -> Float[Array, " 3"]:
         chip = pixels(row)
-        level, highlights = (
-            tone.level(jnp.mean(chip, (1, 2), where=ground)),
-            _highlights(centre_crop(chip, side)),
-        )
+        level = tone.level(jnp.mean(chip, (1, 2), where=ground))
+        highlights = _highlights(centre_crop(chip, side))
         return jnp.concatenate([level, highlights, speckle.texture_variance(chip, tone, ground)])
 
     levels, highlights, textures = jax.lax.map(measure, jnp.arange(len(views.label))[:, None]).T
@@ -80,9 +78,8 @@ def expose(
     guess = start
     for _ in range(3):
         seen, slope = jax.jvp(lambda x: _highlights(tone.to_pixels(intensity, x)), (guess,), (jnp.ones(()),))
-        gain = (
-            slope * level["spread"] ** 2 / ((slope * level["spread"]) ** 2 + highlights["spread"] ** 2 + 1e-9)
-        )
+        variance = (slope * level["spread"]) ** 2 + highlights["spread"] ** 2 + 1e-9
+        gain = slope * level["spread"] ** 2 / variance
         guess = start + jnp.clip(gain * (wanted - seen + slope * (guess - start)), -_LATITUDE, _LATITUDE)
     return guess
 
@@ -101,9 +98,8 @@ def map_ground(contrast: Reader, views: aspect.Views) -> Float[Array, "classes s
         inside, rows = rows < len(bins), rows % len(bins)
         shown, labels, at = inside[:, None, None] * contrast(rows), views.label[rows], bins[rows]
         shares = smoothers[labels, :: aspect.BINS // SECTORS, at]
-        others = (
-            smoothers[label, own, at] * (labels == label) * (at != own) / (1 - smoothers[label, own, own])
-        )
+        others = smoothers[label, own, at] * (labels == label) * (at != own)
+        others /= 1 - smoothers[label, own, own]
         maps = sums[0].at[labels].add(shares[..., None, None] * shown[:, None])
         return (maps, sums[1] + jnp.tensordot(others, shown, 1)), None
 

@@ -9,16 +9,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from sarjax.methods.contract import (
-    Batch,
-    Condition,
-    Optimizer,
-    Outcome,
-    Phase,
-    Step,
-    Trees,
-    Variables,
-)
+from sarjax.methods.contract import Batch, Condition, Optimizer, Outcome, Phase, Step, Trees, Variables
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d import clutter
 from sarjax.methods.scatter3d.imaging import NUISANCES, Imaging, row_of
@@ -31,7 +22,7 @@ TAIL = 6.0  # of the likelihood: the lower, the less a pixel far above its mean 
 
 
 class Fit(Imaging):
-    def init(self, key: PRNGKeyArray, data: Batch) -> Variables:
+    def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
         def pixels(rows: Int[Array, " k"]) -> Float[Array, "k h w"]:
             return self.pixels(jnp.asarray(data.images)[rows])
 
@@ -52,18 +43,21 @@ class Fit(Imaging):
             "bodies": jax.lax.map(start, jnp.arange(self.classes)),
             "nuisances": jnp.zeros((count, len(NUISANCES))),
         }
-        stats = {"survey": found, "levels": levels, "views": views._asdict(), "site": self._blank_site()}
+        flat = {"mean": jnp.zeros((self.classes, aspect.BINS)), "spread": jnp.zeros(())}
+        ground = jnp.zeros((self.classes, clutter.SECTORS, self.size, self.size))
+        site = {**dict.fromkeys(NUISANCES, flat), "ground": ground}  # blank until the last step
+        stats = {"survey": found, "levels": levels, "views": views._asdict(), "site": site}
         return Variables({"scene": params}, stats, {})
 
-    def phases(self, steps: int) -> Sequence[Phase]:
-        rate = optax.warmup_cosine_decay_schedule(0, self.options.learning_rate, steps // 20, steps)
+    def phases(self) -> Sequence[Phase]:
+        rate = optax.warmup_cosine_decay_schedule(0, self.options.learning_rate, self.steps // 20, self.steps)
         return [
             Phase("fit", self._loss, Optimizer("scene", "scene", optax.adam(rate, 0.9, 0.99))),
             Phase(  # no gradient step: it measures what the fitted bodies leave unexplained
                 "site",
                 lambda variables, step: Outcome({}),
                 Optimizer("still", "scene", optax.set_to_zero()),
-                runs_on=lambda step: step == steps - 1,
+                runs_on=lambda step: step == self.steps - 1,
                 after=self._measure_site,
             ),
         ]
@@ -72,11 +66,9 @@ class Fit(Imaging):
         params, batch, options = variables.params["scene"], step.batch, self.options
         tone, nuisances = Tone(**variables.stats["survey"]["tone"]), params["nuisances"][batch.index]
 
-        def misfit(
-            pixels: Array, level: Array, view: Condition, nuisances: Array, key: PRNGKeyArray
-        ) -> Array:
+        def misfit(pixels: Array, level: Array, view: Condition, own: Array, key: PRNGKeyArray) -> Array:
             body = bodies.thinned(row_of(params["bodies"], view.label), key)
-            maps, _ = self.render(body, view, nuisances)
+            maps, _ = self.render(body, view, own)
             scale = (maps.target + maps.clutter) * jnp.exp(body["calibration"] / 10)
             intensity = tone.to_intensity(jnp.minimum(pixels, WHITE), level)
             return speckle.negative_log_likelihood(intensity, pixels >= WHITE, scale, TAIL).sum()
@@ -88,23 +80,12 @@ class Fit(Imaging):
         wander = jnp.sum((nuisances / np.array(list(NUISANCES.values()))) ** 2, 1).mean() / 2
         return Outcome({"misfit": misfits.mean(), "prior": prior / self.task.num_chips + wander})
 
-    def _blank_site(self) -> Trees:
-        trends = {
-            name: {"mean": jnp.zeros((self.classes, aspect.BINS)), "spread": jnp.zeros(())}
-            for name in NUISANCES
-        }
-        return trends | {"ground": jnp.zeros((self.classes, clutter.SECTORS, self.size, self.size))}
-
     def _measure_site(self, variables: Variables, step: Step) -> Trees:
         """How the nuisances vary with azimuth, and the pattern on the ground if it will be drawn."""
-        views, nuisances = (
-            self.views(self.complete(step.data.condition)),
-            variables.params["scene"]["nuisances"],
-        )
+        views = self.views(self.complete(step.data.condition))
+        nuisances = variables.params["scene"]["nuisances"]
         trends = jax.lax.map(lambda x: aspect.trend(x, views, 0.0, 1.5), nuisances.T)
-        site = variables.stats["site"] | {
-            name: row_of(trends, column) for column, name in enumerate(NUISANCES)
-        }
+        site = variables.stats["site"] | {name: row_of(trends, row) for row, name in enumerate(NUISANCES)}
         if self.options.keep_ground:
             contrast = functools.partial(self._ground_contrast, variables, step.data)
             site["ground"] = clutter.map_ground(functools.partial(jax.lax.map, contrast), views)
@@ -113,7 +94,7 @@ class Fit(Imaging):
     def _ground_contrast(self, variables: Variables, data: Batch, row: Int[Array, ""]) -> Float[Array, "h w"]:
         """What the body leaves unexplained in the open parts of a training chip, laid on the ground."""
         params, tone = variables.params["scene"], Tone(**variables.stats["survey"]["tone"])
-        view = self.complete(jax.tree.map(lambda column: column[row], data.condition))
+        view = self.complete(row_of(data.condition, row))
         maps, look = self.render(row_of(params["bodies"], view.label), view, params["nuisances"][row])
         intensity = tone.to_intensity(self.pixels(data.images[row]), variables.stats["levels"][row])
         shown = (intensity / (maps.target + maps.clutter)) ** (tone.exponent / 2) / tone.speckle_moment(1)

@@ -6,13 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
+from ml_collections import ConfigDict
 
-from sarjax.methods.contract import (
-    Condition,
-    Images,
-    Task,
-    Trees,
-)
+from sarjax.errors import InputError
+from sarjax.methods.contract import Condition, GenerativeMethod, Images, Task, Tree
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d.options import Scatter3DOptions
 from sarjax.physics import aspect, scene, speckle
@@ -25,9 +22,17 @@ SCATTERER_REACH = 1.4  # faint parts, such as a gun, show this far out
 GROUND_REACH = 1.15  # and open ground begins here
 
 
-class Imaging:
-    def __init__(self, options: Scatter3DOptions, task: Task) -> None:
-        self.options, self.task, self.classes = options, task, len(task.class_names)
+class Imaging(GenerativeMethod):
+    def __init__(self, config: ConfigDict, task: Task) -> None:
+        super().__init__(config, task)
+        for depression in task.depression_range_deg:
+            if not 0 < depression < 90:
+                raise InputError(
+                    f"a training chip states a depression of {depression:g}°, and scatter3d needs one "
+                    "above 0° and below 90° to place layover and shadow: "
+                    "correct it, or leave it blank if it is unknown"
+                )
+        self.options, self.classes = Scatter3DOptions.of(config), len(task.class_names)
         self.size, self.side = task.image_size, _side(self.options.extent, task)
         self.ground = speckle.open_ground(self.size, GROUND_REACH * task.target_reach)
         usual = task.usual_depressions(np.arange(self.classes))
@@ -60,5 +65,5 @@ def _side(extent: float, task: Task) -> int:
     return max(1, round(extent * task.image_size), task.image_size - 2 * margin)
 
 
-def row_of(columns: Trees, row: Int[Array, ""] | int) -> Trees:
+def row_of(columns: Tree, row: Int[Array, ""] | int) -> Tree:
     return jax.tree.map(lambda column: column[row], columns)

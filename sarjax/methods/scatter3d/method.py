@@ -7,21 +7,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float
 from ml_collections import ConfigDict
 
-from sarjax.errors import InputError
-from sarjax.methods.contract import (
-    Batch,
-    Columns,
-    Condition,
-    GenerativeMethod,
-    Images,
-    Phase,
-    Task,
-    Trees,
-    Variables,
-)
+from sarjax.methods.contract import Columns, Condition, Task, Trees, Variables
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d.fit import Fit
 from sarjax.methods.scatter3d.imaging import row_of
@@ -35,16 +24,10 @@ from sarjax.physics.sensor import Sensor
 HALF_CONFIDENCE_DEG = 15.0  # this far from any training depression, confidence is halved
 
 
-class Scatter3D(GenerativeMethod):
+class Scatter3D(Fit, Sampler):
     """Each class has a body of its own. The tone curve and the clutter's grain are shared."""
 
     follows_depression = True
-
-    def __init__(self, config: ConfigDict, task: Task) -> None:
-        super().__init__(config, task)
-        _check_depressions(task)
-        self.options = Scatter3DOptions.of(config)
-        self.fit, self.sampler = Fit(self.options, task), Sampler(self.options, task)
 
     @classmethod
     def sections(cls) -> Sequence[type[Options]]:
@@ -58,23 +41,9 @@ class Scatter3D(GenerativeMethod):
     def fitted_defaults(cls, config: ConfigDict, task: Task) -> Changes:
         return {"train.kimg": config.scatter3d.kimg_per_class * len(task.class_names)}
 
-    def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
-        return self.fit.init(key, data)
-
-    def phases(self) -> Sequence[Phase]:
-        return self.fit.phases(self.steps)
-
     def weights(self, variables: Variables) -> Trees:
         kept = {name: variables.stats[name] for name in ("survey", "views", "site")}
         return kept | {"bodies": variables.params["scene"]["bodies"]}
-
-    def sample(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> Images:
-        return 2 * self.sampler.draws(weights, condition, key)["chip"][..., None] - 1
-
-    def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
-        return {
-            name: maps for name, maps in self.sampler.draws(weights, condition, key).items() if name != "chip"
-        }
 
     def scatterers(self, weights: Trees, label: int) -> dict[str, np.ndarray]:
         """A class's scatterers as columns, strongest first, in the body frame (x across, y forward, z up).
@@ -94,13 +63,12 @@ class Scatter3D(GenerativeMethod):
 
     def confidence(self, weights: Trees, condition: Condition) -> Float[Array, " n"]:
         """How well the training views support each view, from 0 to 1. A mirrored view counts for less."""
-        seen, asked = Condition(**weights["views"]), self.sampler.complete(condition)
-        support = jax.lax.map(aspect.support, self.sampler.views(seen).sums())
+        seen, asked = Condition(**weights["views"]), self.complete(condition)
+        support = jax.lax.map(aspect.support, self.views(seen).sums())
         apart = jnp.abs(asked.depression_deg[:, None] - seen.depression_deg)
         apart = jnp.min(apart, 1, where=asked.label[:, None] == seen.label, initial=90)
-        return support[asked.label, aspect.azimuth_bin(asked.azimuth_deg)] * 0.5 ** (
-            apart / HALF_CONFIDENCE_DEG
-        )
+        nearness = 0.5 ** (apart / HALF_CONFIDENCE_DEG)
+        return support[asked.label, aspect.azimuth_bin(asked.azimuth_deg)] * nearness
 
     @functools.partial(jax.jit, static_argnums=0)
     def _all_round(self, fitted: bodies.Body, label: int) -> tuple[scene.Scatterers, Float[Array, "360 k"]]:
@@ -108,7 +76,7 @@ class Scatter3D(GenerativeMethod):
         body = row_of(fitted, label)
 
         def log_powers(azimuth_deg: Array) -> Array:
-            look = scene.Look(azimuth_deg, jnp.asarray(self.sampler.depressions_deg)[label], jnp.zeros(2))
+            look = scene.Look(azimuth_deg, jnp.asarray(self.depressions_deg)[label], jnp.zeros(2))
             return bodies.log_powers(body, bodies.aim(body, look), self.options)
 
         points = bodies.scatterers(body, self.options)
@@ -117,13 +85,9 @@ class Scatter3D(GenerativeMethod):
         return points._replace(position=turned), jax.lax.map(log_powers, azimuths)
 
     def tables(self, weights: Trees) -> Mapping[str, Sequence[Columns]]:
-        labels, turn = np.arange(self.sampler.classes), np.arange(self.task.azimuth_period_deg)
-        rows = (
-            np.repeat(labels, len(turn)),
-            np.tile(turn, len(labels)),
-            np.full(len(labels) * len(turn), np.nan),
-        )
-        support = np.asarray(jax.jit(self.confidence)(weights, Condition(*rows))).reshape(len(labels), -1)  # type: ignore[arg-type]
+        labels, turn = np.arange(self.classes), np.arange(self.task.azimuth_period_deg)
+        views = Condition._make(grid.ravel() for grid in np.meshgrid(labels, turn, np.nan, indexing="ij"))
+        support = np.asarray(jax.jit(self.confidence)(weights, views)).reshape(len(labels), -1)
         return {
             "scatterers": [self.scatterers(weights, label) for label in labels.tolist()],
             "confidence": [{"azimuth_deg": turn, "confidence": each} for each in support],
@@ -132,17 +96,6 @@ class Scatter3D(GenerativeMethod):
     def figures(self, weights: Trees, tables: Mapping[str, Sequence[Columns]]) -> Iterator[Any]:
         from sarjax.methods.scatter3d import figures  # generating need not wait for Matplotlib
 
+        seen = Condition(**jax.device_get(weights["views"]))
         yield figures.scatterers(self.task, tables["scatterers"])
-        yield figures.confidence(
-            self.task, tables["confidence"], Condition(**jax.device_get(weights["views"]))
-        )
-
-
-def _check_depressions(task: Task) -> None:
-    """A stored task passed this when it was new, or has no range to check."""
-    for depression in task.depression_range_deg:
-        if not 0 < depression < 90:
-            raise InputError(
-                f"a training chip states a depression of {depression:g}°, and scatter3d needs one above "
-                "0° and below 90° to place layover and shadow: correct it, or leave it blank if it is unknown"
-            )
+        yield figures.confidence(self.task, tables["confidence"], seen)

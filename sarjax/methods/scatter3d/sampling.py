@@ -6,11 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from sarjax.methods.contract import (
-    Condition,
-    Trees,
-    named_key,
-)
+from sarjax.methods.contract import Condition, Images, Trees, named_key
 from sarjax.methods.scatter3d import clutter
 from sarjax.methods.scatter3d.imaging import NUISANCES, Imaging, row_of
 from sarjax.physics import aspect, scene, speckle
@@ -22,7 +18,13 @@ TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brigh
 
 
 class Sampler(Imaging):
-    def draws(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+    def sample(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> Images:
+        return 2 * self._draws(weights, condition, key)["chip"][..., None] - 1
+
+    def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+        return {name: maps for name, maps in self._draws(weights, condition, key).items() if name != "chip"}
+
+    def _draws(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         keys = jax.random.split(key, len(condition.label))
         return jax.vmap(functools.partial(self._draw, weights))(self.complete(condition), keys)
 
