@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 
 from sarjax.models.classifier import Views
 from sarjax.models.convnet import resized
+from sarjax.models.ops.convolution import LAYOUT
 from sarjax.models.ops.pooling import max_pool
 
 INITIAL_SPREAD = -2.5  # σ is the sigmoid of the spread: above the prior's 1, training diverges
@@ -28,9 +29,7 @@ class GaussianLayer(nn.Module):
         mean = self.param("mean", nn.initializers.normal(1.0), shape)
         spread = self.param("spread", nn.initializers.constant(INITIAL_SPREAD), shape)
         draw = mean + nn.sigmoid(spread) * jax.random.normal(self.make_rng("noise"), shape)
-        x = jax.lax.conv_general_dilated(
-            x, draw, (self.stride, self.stride), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
-        )
+        x = jax.lax.conv_general_dilated(x, draw, 2 * (self.stride,), "SAME", dimension_numbers=LAYOUT)
         bias = self.param("bias", nn.initializers.zeros, (self.width,))
         return x * math.sqrt(2 / math.prod(shape[:-1])) + BIAS_SCALE * bias
 

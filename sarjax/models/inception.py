@@ -14,6 +14,7 @@ from jaxtyping import Array, Float
 Maps = Float[Array, "n h w c"]
 
 SIDE = 299
+_BATCH_NORM = ("weight", "bias", "running_mean", "running_var")
 _BATCH_NORM_EPSILON = 1e-3
 
 
@@ -63,13 +64,9 @@ def _block_17(x: Maps, pooled: Maps, name: str, c: int) -> list[Maps]:
 
 
 def _reduce_17(x: Maps, name: str) -> list[Maps]:
-    shallow = _branch(x, f"{name}.branch3x3", (192, 1, 1))
+    shallow = _strided(_branch(x, f"{name}.branch3x3", (192, 1, 1)), f"{name}.branch3x3_2", 320)
     deep = _branch(x, f"{name}.branch7x7x3", (192, 1, 1), (192, 1, 7), (192, 7, 1))
-    return [
-        _strided(shallow, f"{name}.branch3x3_2", 320),
-        _strided(deep, f"{name}.branch7x7x3_4", 192),
-        _halved(x),
-    ]
+    return [shallow, _strided(deep, f"{name}.branch7x7x3_4", 192), _halved(x)]
 
 
 def _block_8(x: Maps, pooled: Maps, name: str) -> list[Maps]:
@@ -114,16 +111,11 @@ class InceptionV3(nn.Module):
 
 def folded_parameters(tensors: Mapping[str, np.ndarray]) -> dict[str, dict[str, np.ndarray]]:
     """`InceptionV3`'s parameters from a state dict in torchvision's layout."""
-    layers = (key.removesuffix(".conv.weight") for key in tensors if key.endswith(".conv.weight"))
     parameters = {}
-    for layer in layers:
-        if layer.startswith("AuxLogits"):
-            continue
-        gain = tensors[f"{layer}.bn.weight"] / np.sqrt(
-            tensors[f"{layer}.bn.running_var"] + _BATCH_NORM_EPSILON
-        )
-        parameters[layer] = {
-            "kernel": tensors[f"{layer}.conv.weight"].transpose(2, 3, 1, 0) * gain,
-            "bias": tensors[f"{layer}.bn.bias"] - gain * tensors[f"{layer}.bn.running_mean"],
-        }
+    for key, kernel in tensors.items():
+        if key.endswith(".conv.weight") and not key.startswith("AuxLogits"):
+            layer = key.removesuffix(".conv.weight")
+            scale, bias, mean, variance = (tensors[f"{layer}.bn.{name}"] for name in _BATCH_NORM)
+            gain = scale / np.sqrt(variance + _BATCH_NORM_EPSILON)
+            parameters[layer] = {"kernel": kernel.transpose(2, 3, 1, 0) * gain, "bias": bias - gain * mean}
     return parameters

@@ -15,9 +15,8 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from sarjax.models.equalised import add_bias
-from sarjax.models.ops.convolution import conv2d, depth_to_space, space_to_depth
+from sarjax.models.ops.convolution import Maps, conv2d, depth_to_space, space_to_depth
 
-Maps = Float[Array, "n h w c"]
 Kernel = Float[Array, "4 4 cin cout"]
 
 PUBLISHED_DEVIATION = 0.02

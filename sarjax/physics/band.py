@@ -21,7 +21,5 @@ def band_taper(size: int, spacing_m: float, sensor: Sensor) -> Float[np.ndarray,
 
 def band_window(size: int, sensor: Sensor) -> Float[np.ndarray, "size size"]:
     """W, in FFT order: a point scatterer's image is `ifft2(W)`, moved to its place."""
-    return np.outer(
-        band_taper(size, sensor.range_spacing_m, sensor),
-        band_taper(size, sensor.cross_range_spacing_m, sensor),
-    )
+    along = band_taper(size, sensor.range_spacing_m, sensor)
+    return np.outer(along, band_taper(size, sensor.cross_range_spacing_m, sensor))

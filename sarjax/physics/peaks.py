@@ -50,18 +50,12 @@ def _suppress(candidates: Float[Array, "h w"], count: int) -> Peaks:
     return jax.lax.scan(take, candidates, length=count)[1]
 
 
-def strongest_peaks(
-    images: Float[Array, "n h w"], region: Bool[Array, "h w"] | bool = True, count: int = COUNT
-) -> Peaks:
-    """The `count` strongest local maxima of non-negative images in `region`, no two close together."""
-    candidates = jnp.where(local_maxima(images) & region, images, 0.0)
-    return jax.vmap(lambda image: _suppress(image, count))(candidates)
-
-
 @functools.partial(jax.jit, static_argnames="count")
 def find_peaks(amplitude: Float[Array, "n h w"], count: int = COUNT) -> Peaks:
     """Eq. 45: the strongest peaks in the target region of whole chips, after mild denoising."""
-    return strongest_peaks(denoise(amplitude), jnp.asarray(target_mask(*amplitude.shape[1:])), count)
+    smooth = denoise(amplitude)
+    candidates = jnp.where(local_maxima(smooth) & target_mask(*amplitude.shape[1:]), smooth, 0.0)
+    return jax.vmap(lambda image: _suppress(image, count))(candidates)
 
 
 @functools.partial(jax.jit, static_argnames="size")

@@ -84,16 +84,13 @@ def ground_depth(occluders: Occluders, look: Look, grid: Float[Array, " size"]) 
 
 def point_depth(position: Float[Array, "k 3"], occluders: Occluders, look: Look) -> Float[Array, " k"]:
     """The optical depth between the radar and each point. Only what is nearer the radar counts."""
-    (x, y), (middle_x, middle_y) = (
-        project_shadow(position, look).T,
-        project_shadow(occluders.position, look).T,
-    )
+    x, y = project_shadow(position, look).T
+    middle_x, middle_y = project_shadow(occluders.position, look).T
     across = (x[:, None] - middle_x) / occluders.width
     along = (y[:, None] - middle_y) / _shadow_length(occluders, look)
     nearer = project(occluders.position, look)[:, 1] - project(position, look)[:, 1:]
-    return (
-        jnp.exp(-0.5 * (across**2 + along**2)) * jax.nn.sigmoid(nearer / occluders.width - 1)
-    ) @ occluders.opacity
+    shares = jnp.exp(-0.5 * (across**2 + along**2)) * jax.nn.sigmoid(nearer / occluders.width - 1)
+    return shares @ occluders.opacity
 
 
 def echo(

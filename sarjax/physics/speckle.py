@@ -110,10 +110,8 @@ def _autocovariance(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -
 
 def _best_taper(covariance: Float[Array, " size"], tone: Tone) -> Float[Array, " size"]:
     """The band whose speckle falls off from one pixel to the next as this covariance does."""
-    sensor = Sensor()
-    tapers = np.stack(
-        [band_taper(len(covariance), k * sensor.range_spacing_m, sensor) for k in _OVERSAMPLING]
-    )
+    spacings_m = _OVERSAMPLING * Sensor.range_spacing_m
+    tapers = np.stack([band_taper(len(covariance), spacing, Sensor()) for spacing in spacings_m])
     coherence = np.fft.ifft(tapers**2).real
     expected = _speckle_covariance(jnp.asarray(coherence / coherence[:, :1]), tone)
 
@@ -129,9 +127,8 @@ def fit_grain(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Grai
     covariance = _autocovariance(images, tone, ground)
     band = jnp.outer(_best_taper(covariance[:, 0], tone), _best_taper(covariance[0], tone))
     band /= jnp.sqrt(jnp.mean(band**2))
-    left = jnp.log1p(jnp.maximum(covariance, -0.9)) - jnp.log1p(
-        _speckle_covariance(jnp.fft.ifft2(band**2).real, tone)
-    )
+    explained = _speckle_covariance(jnp.fft.ifft2(band**2).real, tone)
+    left = jnp.log1p(jnp.maximum(covariance, -0.9)) - jnp.log1p(explained)
     trust = np.exp(-0.5 * np.square(np.fft.fftfreq(size) / _TEXTURE_REACH))
     power = jnp.maximum(jnp.fft.fft2(left * np.outer(trust, trust)).real, 1e-12)
     return Grain(band, jnp.sqrt(power / power.mean())[:, : size // 2 + 1])

@@ -36,10 +36,8 @@ class Checkpoints:
 
     def about(self, step: int) -> dict[str, Any]:
         about = ocp.JsonCheckpointHandler().restore(epath.Path(self.folder / str(step) / "about"))
-        if about["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{self.folder} has format {about['format_version']}, from a newer sarjax: upgrade"
-            )
+        if (version := about["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{self.folder} has format {version}, from a newer sarjax: upgrade")
         return dict(about)
 
     def newest_about(self) -> dict[str, Any] | None:
@@ -59,19 +57,15 @@ class Checkpoints:
     def weights(self, step: int) -> Trees:
         """As NumPy arrays, whatever devices wrote them."""
         handler, path = ocp.PyTreeCheckpointHandler(), epath.Path(self.folder / str(step) / "weights")
-        as_numpy = jax.tree.map(
-            lambda _: ocp.RestoreArgs(restore_type=np.ndarray), handler.metadata(path).tree
-        )
-        return self._verified(
-            handler.restore(path, args=ocp.args.PyTreeRestore(restore_args=as_numpy)), step, "weights"
-        )
+        wanted = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), handler.metadata(path).tree)
+        weights = handler.restore(path, args=ocp.args.PyTreeRestore(restore_args=wanted))
+        return self._verified(weights, step, "weights")
 
     def state(self, step: int, abstract: Tree) -> Tree:
         """With the shardings of `abstract`, whatever devices wrote it."""
         with ocp.StandardCheckpointer() as checkpointer:
-            return self._verified(
-                checkpointer.restore(self.folder / str(step) / "state", abstract), step, "state"
-            )
+            state = checkpointer.restore(self.folder / str(step) / "state", abstract)
+        return self._verified(state, step, "state")
 
     def newest_intact(self, read: Callable[[int], Restored], steps: list[int]) -> tuple[int, Restored]:
         """The last of `steps` at which `read` succeeds, and what it gave."""
@@ -98,15 +92,11 @@ class Checkpoints:
         with ocp.CheckpointManager(self.folder, options=options) as manager:
 
             def save(step: int, about: Mapping, weights: Trees, state: Tree) -> None:
-                checksums = {"weights": _checksum(weights), "state": _checksum(state)}
-                items = ocp.args.Composite(
-                    about=ocp.args.JsonSave(
-                        {"format_version": FORMAT_VERSION, "checksums": checksums, **about}
-                    ),
-                    weights=ocp.args.StandardSave(weights),
-                    state=ocp.args.StandardSave(state),
-                )
-                manager.save(step, args=items, force=True)
+                trees = {"weights": weights, "state": state}
+                checksums = {name: _checksum(tree) for name, tree in trees.items()}
+                json = ocp.args.JsonSave({"format_version": FORMAT_VERSION, "checksums": checksums, **about})
+                arrays = {name: ocp.args.StandardSave(tree) for name, tree in trees.items()}
+                manager.save(step, args=ocp.args.Composite(about=json, **arrays), force=True)
 
             yield save
 

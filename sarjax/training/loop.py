@@ -11,13 +11,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jax.sharding import Mesh
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, Int
 
 from sarjax.errors import DivergenceError
 from sarjax.heap import retire_holes
 from sarjax.methods.contract import Batch, Method, Phase, Scalars, Step, Tree, Trees, Variables, named_key
-from sarjax.training.placement import by_chip, compiler_options, replicated
+from sarjax.training.placement import compiler_options, replicated
 
 # Steps between looks at the losses. A look waits for the device: that idles an accelerator, but not a CPU.
 CHECK_EVERY = 16
@@ -72,18 +72,10 @@ class Trainer:
         self.check_every = check_every or (1 if jax.default_backend() == "cpu" else CHECK_EVERY)
         self.data, self.seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
         self.shuffle = Shuffle(len(data.index), seed)
-        self.compiled = {
-            phase.name: jax.jit(
-                functools.partial(self._update, phase),
-                donate_argnums=0,
-                out_shardings=replicated(mesh),
-                compiler_options=compiler_options(method.steps),
-            )
-            for phase in self.phases
-        }
-        self._init = jax.jit(
-            self._initial_state, out_shardings=replicated(mesh), compiler_options=compiler_options(1)
-        )
+        jit = functools.partial(jax.jit, out_shardings=replicated(mesh))
+        update = functools.partial(jit, donate_argnums=0, compiler_options=compiler_options(method.steps))
+        self.compiled = {phase.name: update(functools.partial(self._update, phase)) for phase in self.phases}
+        self._init = jit(self._initial_state, compiler_options=compiler_options(1))
 
     def init(self, frozen: Trees) -> State:
         return self._init(self.seed, self.data, jax.tree.map(self._replicate, frozen))
@@ -140,23 +132,20 @@ class Trainer:
     ) -> tuple[State, Scalars]:
         key = jax.random.key(seed)
         batch = jax.tree.map(lambda column: column[rows], data)
-        batch = jax.lax.with_sharding_constraint(batch, by_chip(self.mesh))
+        batch = jax.lax.with_sharding_constraint(batch, NamedSharding(self.mesh, PartitionSpec("data")))
         step = Step(number, batch, data, jax.random.fold_in(named_key(key, phase.name), number))
         variables, (name, group, transform) = state.variables, phase.optimizer
 
         def total(params: Tree) -> tuple[Array, Tree]:
             outcome = phase.loss(variables._replace(params=variables.params | {group: params}), step)
-            return sum(outcome.terms.values(), jnp.float32(0)), (
-                outcome.terms | dict(outcome.logs),
-                dict(outcome.stats),
-            )
+            return sum(outcome.terms.values(), jnp.float32(0)), tuple(map(dict, outcome))
 
-        grads, (logs, stats) = jax.grad(total, has_aux=True)(variables.params[group])
+        grads, (terms, stats, logs) = jax.grad(total, has_aux=True)(variables.params[group])
         updates, moments = transform.update(grads, state.optimizers[name], variables.params[group])
         params = variables.params | {group: optax.apply_updates(variables.params[group], updates)}
         variables = Variables(params, variables.stats | stats, variables.frozen)
         variables = variables._replace(stats=variables.stats | phase.after(variables, step))
-        logs["gradient_norm"] = optax.tree.norm(grads)
+        logs = terms | logs | {"gradient_norm": optax.tree.norm(grads)}
         scalars = {f"{phase.name}/{term}": value for term, value in logs.items()}
         return State(variables, state.optimizers | {name: moments}), scalars
 

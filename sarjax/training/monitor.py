@@ -29,17 +29,13 @@ class Monitor:
         self.silent = jax.process_index() > 0
         self.writer = create_writer(workdir, self.silent)
         self.writer.write_texts(start, {"run": header})
+        hidden = self.silent or None  # None hides it unless there is a terminal
         self.bar = tqdm(
-            desc="training",
-            total=method.steps,
-            initial=start,
-            unit="step",
-            smoothing=0.05,
-            disable=True if self.silent else None,
+            desc="training", total=method.steps, initial=start, unit="step", smoothing=0.05, disable=hidden
         )
         self.series: dict[str, list[float]] = collections.defaultdict(list)
         self.last_step, self.last_time = start, time.monotonic()
-        self.said_time, self.seconds_per_step = self.last_time, 0.0
+        self.said_time = self.last_time
 
     def update(self, progress: Progress) -> None:
         self.bar.update(progress.step - self.bar.n)
@@ -49,15 +45,15 @@ class Monitor:
         due = steps * POINTS >= self.method.steps or now - self.last_time > LONGEST_SILENCE_S
         if not due and progress.step < self.method.steps:
             return
-        self.seconds_per_step = (now - self.last_time) / steps
+        seconds_per_step = (now - self.last_time) / steps
         scalars = {name: statistics.fmean(values) for name, values in self.series.items()}
         scalars["progress/kimg"] = progress.step * self.method.batch_size / 1000
-        scalars["progress/seconds_per_kimg"] = 1000 * self.seconds_per_step / self.method.batch_size
+        scalars["progress/seconds_per_kimg"] = 1000 * seconds_per_step / self.method.batch_size
         self.writer.write_scalars(progress.step, scalars)
         self.series.clear()
         self.last_step, self.last_time = progress.step, now
         if self.bar.disable and not self.silent and now - self.said_time > LONGEST_SILENCE_S:
-            left = tqdm.format_interval((self.method.steps - progress.step) * self.seconds_per_step)
+            left = tqdm.format_interval((self.method.steps - progress.step) * seconds_per_step)
             log.info("Step %d of %d, %s left at this pace.", progress.step, self.method.steps, left)
             self.said_time = now
 
@@ -78,9 +74,8 @@ class Monitor:
             maps = draw(layer)
             pictures[layer] = maps / np.maximum(maps.max((1, 2), keepdims=True), 1e-12)
         self.writer.write_images(step, {tag: _tiled(images, rows) for tag, images in pictures.items()})
-        self.writer.write_scalars(
-            step, {"progress/diversity": np.abs(pictures["samples"] - draw(CHIPS, 1)).mean()}
-        )
+        diversity = np.abs(pictures["samples"] - draw(CHIPS, 1)).mean()
+        self.writer.write_scalars(step, {"progress/diversity": diversity})
 
     def close(self) -> None:
         self.bar.close()

@@ -53,9 +53,8 @@ def _cpu_conv(x: Maps, kernel: Kernel, pad: int) -> Maps:
     span, width = _span(kernel.shape[-1], CONV_CHANNELS), x.shape[2] + 2 * pad - len(kernel) + 1
     placed = [jnp.pad(kernel, ((0, 0), (i, span - 1 - i), (0, 0), (0, 0))) for i in range(span)]
     padding = (pad, pad), (pad, pad + -width % span)
-    y = jax.lax.conv_general_dilated(
-        x, jnp.concatenate(placed, -1), (1, span), padding, dimension_numbers=LAYOUT
-    )
+    wide = jnp.concatenate(placed, -1)
+    y = jax.lax.conv_general_dilated(x, wide, (1, span), padding, dimension_numbers=LAYOUT)
     return y.reshape(*y.shape[:2], -1, kernel.shape[-1])[:, :, :width]
 
 
