@@ -70,9 +70,9 @@ def _records(config: DataOptions, classes: tuple[str, ...]) -> list[Record]:
 
 
 def _reframed(split: Split, takes_side: Callable[[int], bool]) -> Split:
-    """Crops the chips if that leaves the targets whole, and else pads them with their own clutter."""
+    """Crops the chips if that plainly leaves the targets whole, and else pads them with their clutter."""
     side, reach = split.train.images.shape[1], target_reach(split.train.images)
-    smaller = (each for each in range(side, 0, -1) if each / 2 > reach)
+    smaller = (each for each in range(side, 0, -1) if 0 < reach < each / 2)
     size = next(filter(takes_side, itertools.chain(smaller, range(side, MAX_SIDE + 1))), side)
     how = "cropped" if size < side else "padded with copies of their own clutter"
     log.warning("This method cannot take %d-pixel chips, so they are %s to %d.", side, how, size)

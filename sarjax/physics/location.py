@@ -48,14 +48,19 @@ def sampled_rows(count: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, min(count, MAX_CHIPS)).astype(int))
 
 
-def target_reach(images: Float[np.ndarray, "n h w"]) -> float:
-    """The upper quartile: a long target end on, but not a bush that joins it once.
+def target_reach(*classes: Float[np.ndarray, "_ h w"]) -> float:
+    """The upper quartile of the largest class: a long target end on, but not a bush that joins it once.
 
-    Targets that seldom stand out from the rest of the chip may fill it.
+    Targets that seldom stand out from the rest of the chip either fill it, or are too faint to measure: 0.
     """
-    reaches = [target.reach for target in map(locate_target, images[sampled_rows(len(images))]) if target]
-    seldom = 2 * len(reaches) <= min(len(images), MAX_CHIPS)
-    return images.shape[1] / 2 if seldom else float(np.quantile(reaches, 0.75, method="lower"))
+    samples = [images[sampled_rows(len(images))] for images in classes]
+    reaches = [[target.reach for target in map(locate_target, images) if target] for images in samples]
+    if 2 * sum(map(len, reaches)) > sum(map(len, samples)):
+        return max(float(np.quantile(values, 0.75, method="lower")) for values in reaches if values)
+    images = np.concatenate(samples)
+    side = images.shape[1]
+    middle = images[:, side // 4 : side - side // 4, side // 4 : side - side // 4]
+    return side / 2 if np.median(middle) > np.quantile(images[:, :, [0, -1]], 0.7) else 0.0
 
 
 def _strongest_patch(mask: Bool[np.ndarray, "h w"], weight: Float[np.ndarray, "h w"]) -> np.ndarray:

@@ -33,7 +33,7 @@ def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
         simulated=chips.simulated,
         class_depressions_deg=tuple(_usual(chips.depressions_deg[rows], usual) for rows in members),
         depression_range_deg=(float(known.min()), float(known.max())) if len(known) else (),
-        target_reach=max(target_reach(chips.images[rows]) for rows in samples),
+        target_reach=target_reach(*(chips.images[rows] for rows in samples)),
         missing_sector_deg=max(
             _missing_sector(chips.azimuths_deg[rows], chips.azimuth_period_deg) for rows in members
         ),

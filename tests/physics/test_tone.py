@@ -12,7 +12,7 @@ from sarjax.physics.tone import Tone, fit_tone
 def test_clutter_gives_away_its_scaling(scaling, exponent):
     rng = np.random.default_rng(0)
     amplitude = rng.rayleigh(0.02, (8, 2000)) * rng.lognormal(0, 0.2, (8, 2000))
-    pixels = scale(np.append(amplitude, 1), scaling)[:-1].reshape(8, -1)
+    pixels = scale(np.append(amplitude, np.ones(4)), scaling)[:-4].reshape(8, -1)
     tone = jax.jit(fit_tone)(pixels)
     assert tone.exponent == pytest.approx(exponent)
     recovered = np.log(tone.to_intensity(pixels, 0.0)) / 2
