@@ -88,10 +88,8 @@ class Model:
         layer: str = CHIPS,
     ) -> Iterator[Chips]:
         """The chips of `render`, labelled, a few at a time."""
-        seed, layer = (
-            read(Seed, seed, "seed"),
-            layer if layer == CHIPS else one_of("layer", layer, self.layers),
-        )
+        seed = read(Seed, seed, "seed")
+        layer = layer if layer == CHIPS else one_of("layer", layer, self.layers)
         labels, azimuths, depressions = views = self._views(classes, azimuths_deg, depression_deg)
         facts = {
             name: getattr(self.task, name)
@@ -106,7 +104,7 @@ class Model:
 
     def scatterers(self, name: str) -> Columns:
         """One class's scatterers as columns in metres, dB and degrees, strongest first."""
-        return self.method.scatterers(self.weights, self.classes.index(find_class(str(name), self.classes)))
+        return self.method.scatterers(self.weights, self._label(name))
 
     def confidence(
         self, classes: Names, azimuths_deg: ArrayLike, *, depression_deg: ArrayLike | None = None
@@ -124,11 +122,14 @@ class Model:
         if depression_deg is not None and not self.method.follows_depression:
             raise InputError(f"{self.config.method} cannot change the depression")
 
+    def _label(self, name: str) -> int:
+        return self.classes.index(find_class(str(name), self.classes))
+
     def _views(
         self, classes: Names, azimuths_deg: ArrayLike, depression_deg: ArrayLike | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         asked, rows = np.unique(column(classes, str, "classes"), return_inverse=True)
-        known = [self.classes.index(find_class(str(name), self.classes)) for name in asked]
+        known = [self._label(name) for name in asked]
         labels, azimuths = np.array(known, np.int32)[rows], column(azimuths_deg, float, "azimuths_deg")
         if len(labels) != len(azimuths):
             raise InputError(f"there are {len(labels)} classes for {len(azimuths)} azimuths")

@@ -106,10 +106,8 @@ class Recipe:
 
     def for_task(self, task: Task, among: Collection[str] | None = None) -> "Recipe":
         """With the method's defaults for these chips: in the fields not chosen, or else `among` these."""
-        config, fitted = (
-            copy.deepcopy(self.config),
-            METHODS[self.config.method].fitted_defaults(self.config, task),
-        )
+        config = copy.deepcopy(self.config)
+        fitted = METHODS[self.config.method].fitted_defaults(self.config, task)
         free = set(fitted) - self.chosen if among is None else set(fitted) & set(among)
         config.update_from_flattened_dict({field: fitted[field] for field in free})
         return Recipe(config, self.chosen, self.fitted | free)

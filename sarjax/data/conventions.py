@@ -61,10 +61,8 @@ def _turning(targets: Sequence[Target], azimuths_deg: np.ndarray) -> _Turning | 
     known = np.isfinite(azimuths_deg)
     if not known.any():
         return None
-    axes, azimuths = (
-        np.deg2rad([target.axis_deg for target in targets])[known],
-        np.deg2rad(azimuths_deg[known]),
-    )
+    axes = np.deg2rad([target.axis_deg for target in targets])[known]
+    azimuths = np.deg2rad(azimuths_deg[known])
     means = {sense: np.mean(np.exp(2j * (axes - sense * azimuths))) for sense in (1, -1)}
     sense = max(means, key=lambda each: abs(means[each]))
     best, other = abs(means[sense]), abs(means[-sense])

@@ -28,10 +28,8 @@ def find_chips(
     if path.is_file() and path.suffix.lower() in LIST_SUFFIXES:
         if azimuth_list:
             raise InputError(f"{path} has its own azimuths: an azimuth list goes with a folder of images")
-        catalogue, beside = (
-            _listed(path),
-            ("[!.]*.txt", "*/[!.]*.txt") * (path.name == manifest.MANIFEST_NAME),
-        )
+        catalogue = _listed(path)
+        beside = ("[!.]*.txt", "*/[!.]*.txt") if path.name == manifest.MANIFEST_NAME else ()
         texts = [str(file) for pattern in beside for file in sorted(path.parent.glob(pattern))]
     else:
         search = Search(str(path))

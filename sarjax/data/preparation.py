@@ -74,10 +74,8 @@ def prepare_arrays(chips: Chips, options: Preprocessing) -> Chips:
     for image, chip in zip(images, chips.images, strict=True):
         image[:] = _at_side(_upright(chip, options), side, options)
     zoom = min(chips.images.shape[1:]) / side if options.resize else 1
-    sensor, period = (
-        chips.sensor and _zoomed(chips.sensor, zoom),
-        options.azimuth_period_deg or chips.azimuth_period_deg,
-    )
+    sensor = chips.sensor and _zoomed(chips.sensor, zoom)
+    period = options.azimuth_period_deg or chips.azimuth_period_deg
     azimuths = _our_azimuths(chips.azimuths_deg, options)
     return dataclasses.replace(
         chips, images=images, azimuths_deg=azimuths, sensor=sensor, azimuth_period_deg=period

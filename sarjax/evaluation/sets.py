@@ -14,6 +14,7 @@ from sarjax.data.files import parts
 from sarjax.data.layout import split_named
 from sarjax.data.names import MissingClassError, find_class
 from sarjax.data.options import DataOptions
+from sarjax.data.protocols import DEPRESSION_TOLERANCE_DEG
 from sarjax.errors import InputError
 from sarjax.evaluation import comparability
 from sarjax.evaluation.comparability import DEPRESSION_GAP_DEG
@@ -30,7 +31,7 @@ Rows = np.ndarray
 def _at_depression(chips: Chips, depression_deg: float | None) -> Chips:
     if depression_deg is None:
         return chips
-    if not (kept := np.abs(chips.depressions_deg - depression_deg) <= 0.5).any():
+    if not (kept := np.abs(chips.depressions_deg - depression_deg) <= DEPRESSION_TOLERANCE_DEG).any():
         raise InputError(f"no real chip has the depression of data.depression_deg, {depression_deg:g}°")
     return chips[kept]
 
@@ -62,17 +63,18 @@ def score_chips(
         "generated": _listing(generated, np.setdiff1d(np.arange(len(generated)), rows)),
         "real": _listing(real, np.setdiff1d(np.arange(len(real)), partners)),
     }
+    generated, counterparts = generated[rows], real[partners]
     if config.data.check_conventions:
-        comparability.check_orientation(generated[rows], real[partners], labelled)
+        comparability.check_orientation(generated, counterparts, labelled)
     doubts = [
         f"In the real chips, {each.words}." for each in findings(real, DataOptions.of(config)) if each.certain
     ]
-    for caution in (*doubts, *comparability.cautions(generated[rows], real[partners], labelled)):
+    for caution in (*doubts, *comparability.cautions(generated, counterparts, labelled)):
         logger.warning("%s", caution)
         notes.append(caution)
     scored, real_rows = np.unique(partners, return_inverse=True)
     comparison = _comparison(notes, real[scored], reference, training, labelled)
-    return {**evaluate(_answers(generated[rows], real_rows), comparison, config), "unpaired": unpaired}
+    return {**evaluate(_answers(generated, real_rows), comparison, config), "unpaired": unpaired}
 
 
 def _test_rows(chips: Chips) -> tuple[Chips, Chips, list[str]]:

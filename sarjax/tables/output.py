@@ -81,11 +81,8 @@ def write_figures(sweep: Sweep) -> None:
 
 
 def _compare(sweep: Sweep, name: str, protocol: str, shown: Mapping[str, Stored]) -> None:
-    split, facts, folder = (
-        sweep.split(protocol),
-        sweep.facts[protocol],
-        sweep.workdir / "tables" / f"{name}-{protocol}",
-    )
+    split, facts = sweep.split(protocol), sweep.facts[protocol]
+    folder = sweep.workdir / "tables" / f"{name}-{protocol}"
     aided = [label for label, each in shown.items() if each.metrics["run"]["aids"]]
     aids = [f"Short-budget aids are on for {'; '.join(aided)}."] if aided else []
     note = " ".join(

@@ -163,9 +163,8 @@ class Sweep:
             f"--config={run.spec}",
             f"--workdir={run.folder}",
         ]
-        command += [f"--config.{field}={value}" for field, value in overrides.items()] + ["--no-evaluate"] * (
-            not evaluate
-        )
+        command += [f"--config.{field}={value}" for field, value in overrides.items()]
+        command += [] if evaluate else ["--no-evaluate"]
         return Job(run.folder.name, command, self.workdir / "logs" / f"{run.folder.name}.log")
 
     def record(self, run: Run) -> None:
