@@ -10,16 +10,19 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from sarjax.configs.loading import check_config, flatten, load_config
+from sarjax.configs.stored import SCORING
 from sarjax.data.chips import Chips
 from sarjax.data.options import DataOptions, Preprocessing
 from sarjax.data.preparation import prepare, prepare_arrays
 from sarjax.data.reading import read_chips, select
 from sarjax.data.writing import write_chips
 from sarjax.errors import InputError
-from sarjax.evaluation.sets import score_chips
+from sarjax.evaluation.sets import match_chips
 from sarjax.methods.registry import QUICK_METHOD
 from sarjax.model import Model, load
 from sarjax.options import Changes, as_path, declared
+from sarjax.reports.provenance import describe_data
+from sarjax.reports.report import check_set_report, write_set_report
 from sarjax.run import run
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.placement import use_compilation_cache
@@ -80,6 +83,7 @@ def evaluate(
     reference: Source | None = None,
     training: Source | None = None,
     config: Changes | None = None,
+    report: str | os.PathLike | None = None,
 ) -> dict[str, Any]:
     """Scores anybody's chips against real ones, and returns what metrics.json holds.
 
@@ -89,11 +93,14 @@ def evaluate(
         reference: other real chips, for the judges to learn from.
         training: the generator's training chips, for the copy check and its reference rows.
         config: fields of the config, such as {"evaluation.inception": False}. "scale" picks the judges.
+        report: an .html file to write a report to. Its figures also go in a folder beside it.
     """
+    if page := None if report is None else as_path(report, "report"):
+        check_set_report(page)
     fields = flatten(config or {})
     settings = load_config(f"custom:scale={fields.pop('scale', 'paper')}", fields)
     for field in fields.keys() - _SCORING_DATA_FIELDS:
-        if not field.startswith(("evaluation.", "auxiliary.")):
+        if not field.startswith(SCORING):
             raise InputError(f"{field} has no part in scoring chips")
     check_config(settings)
     options = DataOptions.of(settings)
@@ -114,4 +121,8 @@ def evaluate(
         if x is not None
     }
     use_compilation_cache()
-    return score_chips(settings, **sets)
+    matched = match_chips(settings, **sets)
+    metrics = matched.scores(settings) | {"data": describe_data(matched.split())}
+    if page:
+        write_set_report(page, settings, matched, metrics)
+    return metrics

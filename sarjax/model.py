@@ -71,11 +71,14 @@ class Model:
         seed: int = 0,
         *,
         layer: str = CHIPS,
+        noise_seed: int | None = None,
     ) -> np.ndarray:
-        """One chip for each row of the arguments, each from its own noise. One depression may serve all."""
-        parts = [
-            chips.images for chips in self.stream(classes, azimuths_deg, depression_deg, seed, layer=layer)
-        ]
+        """One chip for each row of the arguments, each from its own noise. One depression may serve all.
+
+        With a `noise_seed`, that draws the speckle or the layer noise, and `seed` draws only z.
+        """
+        stream = self.stream(classes, azimuths_deg, depression_deg, seed, layer=layer, noise_seed=noise_seed)
+        parts = [chips.images for chips in stream]
         return np.concatenate(parts or [np.empty((0, *2 * [self.task.image_size]), np.float32)])
 
     def stream(
@@ -86,9 +89,12 @@ class Model:
         seed: int = 0,
         *,
         layer: str = CHIPS,
+        noise_seed: int | None = None,
     ) -> Iterator[Chips]:
         """The chips of `render`, labelled, a few at a time."""
-        seed = read(Seed, seed, "seed")
+        seed, noise_seed = read(Seed, seed, "seed"), read(Seed | None, noise_seed, "noise_seed")
+        if noise_seed is not None and not (self.method.separates_noise and layer == CHIPS):
+            raise InputError(f"{self.config.method} cannot draw the noise of its {layer} by itself")
         layer = layer if layer == CHIPS else one_of("layer", layer, self.layers)
         labels, azimuths, depressions = views = self._views(classes, azimuths_deg, depression_deg)
         facts = {
@@ -96,7 +102,7 @@ class Model:
             for name in ("scaling", "sensor", "azimuth_period_deg", "simulated")
         }
         start = 0
-        for images in self._renderer.chunks(self.weights, _condition(*views), seed, layer):
+        for images in self._renderer.chunks(self.weights, _condition(*views), seed, layer, noise_seed):
             rows, sides = slice(start, start + len(images)), np.full(len(images), images.shape[1])
             names = np.array(self.classes)[labels[rows]]
             yield Chips(images, names, azimuths[rows], depressions[rows], file_sides=sides, **facts)

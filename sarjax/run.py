@@ -18,7 +18,7 @@ from sarjax.configs.stored import Recipe, stored_run
 from sarjax.data.chips import Split
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
-from sarjax.evaluation.evaluator import evaluate_run
+from sarjax.evaluation.evaluator import RunEvaluator
 from sarjax.evaluation.inception import check_inception
 from sarjax.methods.contract import GenerativeMethod
 from sarjax.methods.registry import METHODS, build_method
@@ -29,6 +29,7 @@ from sarjax.reports.dynamics import write_dynamics
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.reports.report import write_extras, write_report
 from sarjax.training.checkpoints import Checkpoints
+from sarjax.training.fitting import side_by_side
 from sarjax.training.placement import describe_devices, use_compilation_cache
 from sarjax.training.resuming import train
 from sarjax.training.task import describe_task
@@ -58,17 +59,18 @@ def run(
     recipe, split, method = _prepared(Recipe.asked(config, given), workdir)
     header = _announce(split, method)
     use_compilation_cache()
+    frozen, report = (
+        functools.partial(frozen_networks, method.needs, split.train),
+        report and jax.process_count() == 1,
+    )
     with claimed(workdir) if jax.process_index() == 0 else contextlib.nullcontext():
-        train(
-            recipe,
-            split,
-            method,
-            functools.partial(frozen_networks, method.needs, split.train),
-            workdir,
-            header,
+        # The judges and the reference rows need no generator, and fill the cores that training leaves idle.
+        _, evaluator = side_by_side(
+            lambda: train(recipe, split, method, frozen, workdir, header),
+            lambda: RunEvaluator(split, recipe.config) if score and report else None,
         )
-        if report and jax.process_count() == 1:
-            return _report(load(workdir), recipe.config, split, workdir, score)
+        if report:
+            return _report(load(workdir), recipe.config, split, workdir, evaluator)
     return {}
 
 
@@ -77,7 +79,7 @@ def assess(workdir: str | Path, overrides: Changes | None = None, step: int | No
     workdir, overrides = Path(workdir).expanduser(), overrides or {}
     model = load(workdir, step)
     recipe = read_recipe(workdir) if (workdir / "config.json").exists() else model.recipe
-    config = recipe.carrying_on(model.recipe).config
+    config = recipe.carrying_on(model.recipe).for_scoring()
     apply_overrides(config, overrides)
     if fixed := [field for field in flatten(overrides) if field in recipe.shaping]:
         raise InputError(f"{fixed[0]} was fixed by training, and cannot be changed for scoring")
@@ -89,7 +91,7 @@ def assess(workdir: str | Path, overrides: Changes | None = None, step: int | No
             config,
             split,
             workdir,
-            True,
+            RunEvaluator(split, config),
             rescored={field: config[field] for field in flatten(overrides)},
         )
 
@@ -155,7 +157,12 @@ def _announce(split: Split, method: GenerativeMethod) -> str:
 
 
 def _report(
-    model: Model, config: ConfigDict, split: Split, workdir: Path, score: bool, **facts: Any
+    model: Model,
+    config: ConfigDict,
+    split: Split,
+    workdir: Path,
+    evaluator: RunEvaluator | None,
+    **facts: Any,
 ) -> dict[str, Any]:
     run = {
         "method": config.method,
@@ -168,9 +175,9 @@ def _report(
     } | {name: model.about[name] for name in ("version", "commit", "device", "precision", "train_seconds")}
     run |= {name: fact for name, fact in facts.items() if fact}
     metrics: dict[str, Any] = {"data": describe_data(split), "run": run}
-    if score:
+    if evaluator:
         log.info("Scoring step %d of %d.", model.step, model.method.steps)
-        metrics = evaluate_run(model.render, split, config) | metrics
+        metrics = evaluator.run(model.render, model.method.separates_noise) | metrics
         write_json(workdir / "metrics.json", metrics, "run")
     note = " ".join(caveats(metrics["data"], config.aids.enabled))
     write_extras(workdir, model.method, model.weights, note)
@@ -179,4 +186,4 @@ def _report(
             {config.method: (workdir, history(workdir))}, split.train, hqs, workdir / "figures", note
         )
     log.info("Wrote %s.", write_report(workdir, config, split, metrics, model.render))
-    return metrics if score else {}
+    return metrics if evaluator else {}

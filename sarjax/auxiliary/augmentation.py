@@ -1,11 +1,16 @@
-"""Changes to a chip that leave its class and azimuth as they were. Mirroring is not one of them."""
+"""Changes to a chip that leave its class as it was, and all but `mirrored_and_turned` its azimuth too."""
+
+import functools
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jax.scipy.ndimage import map_coordinates
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from sarjax.methods.contract import Images
+from sarjax.physics.geometry import rotate
+from sarjax.physics.scene import pixel_grid, pixel_points
 
 Amplitude = Float[Array, "n h w"]
 
@@ -17,6 +22,29 @@ def augment(images: Images, key: PRNGKeyArray, settings: ConfigDict, side: int) 
     if settings.texture:
         x = random_speckle(random_blur(x, keys[1], settings.texture), keys[2], settings.texture)
     return 2 * random_gain(x, keys[3], settings.gain)[..., None] - 1
+
+
+def exchanged_clutter(images: Images, silhouettes: Bool[Array, "n h w"]) -> Images:
+    """Each target and its shadow on the ground of the chip before it, at the brightness of its own.
+
+    The hole that the other target leaves is filled from that chip's corners.
+    """
+    x, area = (images[..., 0] + 1) / 2, jnp.maximum(jnp.sum(~silhouettes, (1, 2), keepdims=True), 1)
+    level = jnp.sum(x * ~silhouettes, (1, 2), keepdims=True) / area
+    halfway = functools.partial(jnp.roll, shift=(x.shape[1] // 2, x.shape[2] // 2), axis=(1, 2))
+    ground = jnp.where(silhouettes, halfway(x), x) / jnp.maximum(level, 1e-6)
+    unknown = silhouettes & halfway(silhouettes)
+    other = jnp.minimum(level * jnp.roll(ground, 1, 0), 1)
+    return 2 * jnp.where(silhouettes | jnp.roll(unknown, 1, 0), x, other)[..., None] - 1
+
+
+def mirrored_and_turned(images: Images, key: PRNGKeyArray, most_deg: float, order: int = 0) -> Images:
+    """Flips half the chips from left to right, and turns each by up to `most_deg`."""
+    side, (flips, turns) = images.shape[1], jax.random.uniform(key, (2, len(images)), minval=-1)
+    x, y = jnp.moveaxis(rotate(pixel_points(pixel_grid(side))[None], most_deg * turns), -1, 0)
+    source = jnp.stack([y, jnp.where(flips[:, None] < 0, -x, x)], 1) + (side - 1) / 2
+    resample = jax.vmap(lambda chip, at: map_coordinates(chip, list(at), order, "reflect"))
+    return resample(images[..., 0], source).reshape(images.shape)
 
 
 def shifted_crop(x: Amplitude, key: PRNGKeyArray, side: int, reach: int) -> Float[Array, "n side side"]:

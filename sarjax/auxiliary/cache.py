@@ -23,8 +23,8 @@ from sarjax.storage import cache_dir, optional_cache, replacing
 logger = logging.getLogger(__name__)
 
 # Raise these when a change to the code alters what the same settings and chips would train, or score.
-NETWORK_REVISION = 1
-SCORE_REVISION = 1
+NETWORK_REVISION = 2
+SCORE_REVISION = 2
 
 Settings: TypeAlias = ConfigDict | Mapping[str, Any]
 Arrays: TypeAlias = dict[str, np.ndarray]

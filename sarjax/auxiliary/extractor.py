@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import optax
 import scipy.ndimage
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from sarjax.auxiliary.cache import cached
@@ -16,7 +16,6 @@ from sarjax.data.simulation import simulate_scatterer_chips
 from sarjax.methods.contract import Batch, Condition, Scalars, Tree, Trees
 from sarjax.models.extractor import ASCExtractor, target_patch
 from sarjax.physics.peaks import find_peaks, scattering_map
-from sarjax.physics.regions import centre_crop, target_mask
 
 ROLES = ("guide", "judge")
 SIMULATED_SIZE = 128  # when there are no real chips to match
@@ -29,13 +28,21 @@ class Extraction(Supervised):
     def __init__(self, settings: ConfigDict) -> None:
         super().__init__(ASCExtractor(), settings)
 
+    def varied(self, batch: Batch, key: PRNGKeyArray) -> Batch:
+        return batch
+
     def inputs(self, images: Array, key: PRNGKeyArray) -> Array:
         return target_patch(images)
 
     def terms(self, outputs: Array, batch: Batch, params: Tree) -> Scalars:
-        size = batch.targets.shape[1]
-        wanted = centre_crop(batch.targets * target_mask(size, size), size // 2)
-        return {"scatterers": optax.sigmoid_binary_cross_entropy(outputs, wanted).mean()}
+        return {
+            "scatterers": optax.sigmoid_binary_cross_entropy(outputs, target_labels(batch.targets)).mean()
+        }
+
+
+def target_labels(maps: Float[Array, "n h w"]) -> Float[Array, "n h//2 w//2"]:
+    """The part of a chip's map that the extractor draws."""
+    return target_patch(maps[..., None])[..., 0]
 
 
 def pretrained_extractor(chips: Chips | None, config: ConfigDict, role: Literal["guide", "judge"]) -> Trees:

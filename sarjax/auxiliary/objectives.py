@@ -9,12 +9,12 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 from optax import softmax_cross_entropy_with_integer_labels as class_error
 
-from sarjax.auxiliary.augmentation import augment
+from sarjax.auxiliary.augmentation import augment, mirrored_and_turned
 from sarjax.auxiliary.supervised import Supervised
 from sarjax.methods.contract import Batch, Images, Scalars, Tree
 from sarjax.models.bayesian import BayesianCNN, gaussian_divergence, prior_divergence
 from sarjax.models.chip_vae import ChipVAE
-from sarjax.models.classifier import AZIMUTH_BINS, Classifier, Reading, Recognizer, SmallCNN
+from sarjax.models.classifier import AZIMUTH_BINS, Classifier, PatchCNN, Reading, Recognizer, SmallCNN
 from sarjax.models.convnet import resized
 from sarjax.models.estimator import PaperEstimator
 from sarjax.models.resnet import ResNet18
@@ -38,6 +38,14 @@ class ClassOnly(Supervised):
         return {"class": class_error(outputs, batch.condition.label).mean()}
 
 
+class AugmentedClassOnly(ClassOnly):
+    """The same classifier, as a practitioner with no generator would train it."""
+
+    def varied(self, batch: Batch, key: PRNGKeyArray) -> Batch:
+        images = super().varied(batch, key).images
+        return batch._replace(images=mirrored_and_turned(images, key, self.settings.turn_deg))
+
+
 class ClassAndAzimuth(Supervised):
     """Classification of both class and azimuth.
 
@@ -45,7 +53,7 @@ class ClassAndAzimuth(Supervised):
     """
 
     def __init__(self, settings: ConfigDict, num_classes: int, period_deg: float) -> None:
-        super().__init__(Recognizer(SmallCNN(tuple(settings.widths), settings.side), num_classes), settings)
+        super().__init__(Recognizer(PatchCNN(tuple(settings.widths), settings.side), num_classes), settings)
         self.period_deg = period_deg
 
     def terms(self, outputs: Reading, batch: Batch, params: Tree) -> Scalars:

@@ -12,7 +12,7 @@ import optax
 from jaxtyping import Array, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.augmentation import augment
+from sarjax.auxiliary.augmentation import augment, exchanged_clutter
 from sarjax.auxiliary.cache import cached
 from sarjax.data.chips import Chips
 from sarjax.errors import InputError
@@ -29,6 +29,7 @@ from sarjax.methods.contract import (
     Variables,
 )
 from sarjax.models.classifier import view_side
+from sarjax.physics.location import silhouette
 from sarjax.training.fitting import fit
 from sarjax.training.task import training_set
 
@@ -47,6 +48,16 @@ class Supervised(Method):
     def __init__(self, network: nn.Module, settings: ConfigDict) -> None:
         self.network, self.settings = network, settings
         self.steps, self.batch_size = settings.steps, settings.batch_size
+
+    def targets(self, chips: Chips) -> Tree:
+        """What it needs of each chip besides the labels."""
+        return np.stack(list(map(silhouette, chips.images))) if self.settings.augmentation.exchange else None
+
+    def varied(self, batch: Batch, key: PRNGKeyArray) -> Batch:
+        """The changes that need more than a chip's own pixels, or that alter its labels."""
+        if not self.settings.augmentation.exchange:
+            return batch
+        return batch._replace(images=exchanged_clutter(batch.images, batch.targets))
 
     def inputs(self, images: Array, key: PRNGKeyArray) -> Array:
         """What the network sees of the chips: by default, an augmented `central_view`."""
@@ -70,12 +81,13 @@ class Supervised(Method):
         return {"params": variables.params["network"], **variables.stats}
 
     def _loss(self, variables: Variables, step: Step) -> Outcome:
-        inputs = self.inputs(step.batch.images, step.key("augmentation"))
+        batch = self.varied(step.batch, step.key("variation"))
+        inputs = self.inputs(batch.images, step.key("augmentation"))
         params, rngs = variables.params["network"], {"noise": step.key("noise")}
         outputs, stats = self.network.apply(
             {"params": params, **variables.stats}, inputs, train=True, rngs=rngs, mutable=[*variables.stats]
         )
-        return Outcome(self.terms(outputs, step.batch._replace(images=inputs), params), stats)
+        return Outcome(self.terms(outputs, batch._replace(images=inputs), params), stats)
 
 
 def _optimizer(settings: ConfigDict) -> optax.GradientTransformation:
@@ -107,8 +119,13 @@ def pretrained(name: str, method: Supervised, chips: Chips, class_names: tuple[s
     if unknown := sorted(set(chips.classes) - set(class_names)):
         raise InputError(f"the {name} cannot learn from {', '.join(unknown)}: not among the classes scored")
     settings = {"network": method.settings, "classes": class_names, "period": chips.azimuth_period_deg}
-    seed = method.settings.seed
-    return cached(name, settings, chips, lambda: method.trained(training_set(chips, class_names), seed, name))
+
+    def train() -> Trees:
+        return method.trained(
+            training_set(chips, class_names, method.targets(chips)), method.settings.seed, name
+        )
+
+    return cached(name, settings, chips, train)
 
 
 def in_chunks(function: Callable[..., Tree], *columns: np.ndarray) -> Tree:

@@ -4,6 +4,7 @@ Each command is a module here with `add_arguments(parser)` and `run(args)`. Only
 """
 
 import argparse
+import contextlib
 import gc
 import importlib
 import logging
@@ -18,6 +19,7 @@ COMMANDS = {
     "fit": "fit a model to your labelled chips, and draw a report",
     "train": "train, evaluate and report; the same command again resumes",
     "data": "list the classes, azimuth coverage and skipped files of a data set",
+    "split": "export a protocol's chips, for a generator of your own",
     "generate": "write chips from a trained run",
     "evaluate": "score a run, or anybody's chips",
     "scatterers": "extract the scattering centres of chips",
@@ -48,6 +50,15 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
+def _beside_bars(log: logging.Logger) -> contextlib.AbstractContextManager:
+    """In a terminal, keeps lines of the log from breaking into a progress bar."""
+    if not sys.stderr.isatty():
+        return contextlib.nullcontext()
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    return logging_redirect_tqdm([log])
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     keep_freed_memory()
     gc.set_threshold(100_000)  # at the default, collections take a quarter of importing JAX and tracing
@@ -57,7 +68,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it does without a cache by itself
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
-        args.run(args)
+        with _beside_bars(log):
+            args.run(args)
     except (InputError, DivergenceError, OSError) as error:
         print(f"sarjax: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -1,14 +1,12 @@
 """`sarjax evaluate`: score a run again, or score anybody's chips."""
 
 import argparse
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import sarjax
 from sarjax.errors import InputError
-from sarjax.evaluation.catalogue import METRICS, label
 from sarjax.ownership import Ledger, check_replaceable, has_keys, write_json
+from sarjax.reports.terminal import summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--real", type=Path, metavar="PATH", help="the real chips that they should resemble")
     files.add_argument("--reference", type=Path, metavar="PATH", help="other real chips, to train the judges")
     files.add_argument("--training", type=Path, metavar="PATH", help="the generator's, to check for copies")
-    files.add_argument("--out", type=Path, metavar="FILE.json", help="where the scores go")
+    files.add_argument("--out", type=Path, metavar="FILE.json", help="gets the scores; FILE.html, the report")
     parser.epilog = "Both forms take --config.FIELD=VALUE, such as --config.evaluation.inception=False."
     parser.set_defaults(overrides=[])
 
@@ -35,19 +33,10 @@ def run(args: argparse.Namespace) -> None:
         metrics = assess(args.workdir, overrides, args.step)
     else:
         _check_output(args.out)
-        metrics = sarjax.evaluate(args.generated, args.real, args.reference, args.training, overrides)
+        sets = args.generated, args.real, args.reference, args.training
+        metrics = sarjax.evaluate(*sets, overrides, report=args.out.with_suffix(".html"))
         write_json(args.out, metrics, "scores")
     print(summary(metrics))
-
-
-def summary(metrics: Mapping[str, Any]) -> str:
-    """One line for each score: its value and interval, or why there is none."""
-    lines = []
-    for key, metric in METRICS.items():
-        bounds = " to ".join(map(metric.format, metrics["intervals"].get(key, ())))
-        heading, value = f"{label(key, metrics)} {metric.arrow}", metric.format(metrics[key])
-        lines.append(f"{heading:<26}{value:>8}  {metrics['missing'].get(key, bounds)}".rstrip())
-    return "\n".join(lines)
 
 
 def _check_form(args: argparse.Namespace) -> None:

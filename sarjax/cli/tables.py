@@ -17,6 +17,7 @@ from sarjax.ownership import write_text
 from sarjax.tables import document, output
 from sarjax.tables.definitions import PAPER_TABLES, PLANES, SHIPS, TABLES
 from sarjax.tables.launch import launch, local_gpus, slots, slurm_array
+from sarjax.tables.outside import Addition
 from sarjax.tables.sweep import Run, Sweep, is_trained
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=int, default=1, metavar="N", help="to run for each row (default: 1)")
     add("--results", type=Path, metavar="DIR", help="count the records in DIR as done, and add new ones")
     add("--docs", type=Path, metavar="FILE.md", help="also rewrite the marked tables in this file")
+    add("--add", action="append", default=[], metavar="NAME=SCORES.json", help="a row for another generator")
     add = parser.add_argument_group("running").add_argument
     add("--jobs", type=int, default=1, metavar="N", help="runs at once on each device (default: 1)")
     add("--methods", metavar="A,B", help="start the runs of these methods only")
@@ -74,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
             and _is_due(args, run, status)
         )
         pending += [run] * due
-        row = f"{config.name:<13} seed {config.seed}  {run.label} ({', '.join(run.tables)})"
+        row = f"{run.protocol:<13} seed {config.seed}  {run.label} ({', '.join(run.tables)})"
         print(f"{' *'[due]} {run.key}  {status:<8}  {row}")
     print(f"{len(sweep.runs)} runs, of which the {len(pending)} marked * are due.", flush=True)
     if args.slurm and pending:
@@ -117,9 +119,8 @@ def _sweep(args: argparse.Namespace) -> Sweep:
     tables = PAPER_TABLES if args.only is None else _names("table", args.only, TABLES)
     if args.docs:
         document.check_document(args.docs, tables, args.scale, "" in data.values())
-    return Sweep(
-        tables, args.workdir.expanduser().resolve(), args.scale, data, args.seeds, overrides, args.results
-    )
+    workdir, additions = args.workdir.expanduser().resolve(), [*map(Addition.parse, args.add)]
+    return Sweep(tables, workdir, args.scale, data, args.seeds, overrides, args.results, additions)
 
 
 def _is_due(args: argparse.Namespace, run: Run, status: str) -> bool:

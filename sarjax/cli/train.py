@@ -4,8 +4,8 @@ import argparse
 import os
 import sys
 
-from sarjax.cli.evaluate import summary
 from sarjax.errors import InputError
+from sarjax.reports.terminal import summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -21,6 +21,7 @@ class Augmentation(Options):
     shift: Weight = 1 / 32  # the largest, as a share of the chip's side
     gain: Positive = 1.0  # the largest factor on clutter brightness, up or down
     texture: Weight = 0.0  # the share of chips blurred, and the share given more speckle
+    exchange: bool = False  # each target and its shadow are set on the ground of another chip
 
 
 class ConvNet(Training):
@@ -33,6 +34,18 @@ class ConvNet(Training):
             yield f"side is {self.side}: {len(self.widths)} blocks need a multiple of {2 ** len(self.widths)}"
 
 
+class Recognizer(ConvNet):
+    """The judge of class and azimuth."""
+
+    steps: Count = 1000
+    widths: Widths = (32, 32, 64, 64)
+    augmentation: Augmentation = Augmentation(shift=1 / 64, gain=2.0, texture=0.5, exchange=True)
+
+    def faults(self) -> Iterator[str]:
+        if self.side % (factor := 2 ** ((len(self.widths) + 3) // 2)):
+            yield f"side is {self.side}: {len(self.widths)} layers need a multiple of {factor}"
+
+
 class Extractor(Training):
     """The ASC extractor, both the target discriminator's guide and the judge behind AFS."""
 
@@ -43,11 +56,12 @@ class Extractor(Training):
 class Recognition(ConvNet):
     """Classifiers trained on real chips, generated chips and both (main paper, table 9)."""
 
-    enabled: bool = False  # it trains three networks for each seed
+    enabled: bool = False  # it trains four networks for each seed
     seeds: Count = 5  # trainings of each row
     network: Literal["resnet18", "small"] = "resnet18"  # the paper's choice, or a four-block CNN
     tested_on: Literal["test", "unused"] = "unused"  # the part of the split that is classified
     azimuth_step_deg: Positive = 5.0  # between generated chips
+    turn_deg: Weight = 15.0  # the largest turn of a real chip, in the row that mirrors and turns them
 
 
 class BayesianNet(ConvNet):
@@ -108,8 +122,8 @@ class AuxiliaryOptions(Options):
     }
 
     extractor: Extractor = Extractor(steps=500, batch_size=16, learning_rate=2e-2, weight_decay=1e-2)
-    recognizer: ConvNet = ConvNet(augmentation=Augmentation(gain=2.0, texture=0.5))  # of class and azimuth
-    estimator: ConvNet = ConvNet(steps=4000, batch_size=8, side=128)  # the main paper's, of azimuth
+    recognizer: Recognizer = Recognizer()
+    estimator: ConvNet = ConvNet(4000, 8, side=128, augmentation=Augmentation(exchange=True))  # the paper's
     recognition: Recognition = Recognition(learning_rate=3e-3, muon=False, widths=(64, 128, 256, 512))
     xfake: XFake = XFake()
 

@@ -24,14 +24,19 @@ _ADDED = {
     "data.centre": False,
     "scatter3d.dominance": 4.0,
 }
-# Format 1 does not say which fields its user chose, so it is told by the defaults: (then, now).
-_CHANGED_DEFAULTS = {
-    "data.follow_layout": (False, True),
-    "data.units": ("amplitude", "auto"),
-    "data.size": (128, None),
-    "scatter3d.steadiness": (0.95, 0.0),
-    "scatter3d.keep_ground": (True, False),
-}
+# Format 1 does not say which fields its user chose, so it is told by the defaults: (field, then, now).
+_CHANGED_DEFAULTS = (
+    ("data.follow_layout", False, True),
+    ("data.units", "amplitude", "auto"),
+    ("data.size", 128, None),
+    ("scatter3d.steadiness", 0.95, 0.0),
+    ("scatter3d.keep_ground", True, False),
+    ("evaluation.samples_per_chip", 1, None),
+    ("auxiliary.recognizer.steps", 2000, 1000),
+    ("auxiliary.recognizer.widths", (16, 32, 64, 128), (32, 32, 64, 64)),
+    ("auxiliary.recognizer.augmentation.shift", 1 / 32, 1 / 64),
+)
+SCORING = ("evaluation.", "auxiliary.")
 _OWN_BUDGET = "train.kimg", None  # how format 1 left the budget to the method
 
 
@@ -66,7 +71,7 @@ class Recipe:
         config.update_from_flattened_dict(values)
         config.data.path = config.data.path and str(folder.resolve() / config.data.path)
         if chosen is None:
-            former = {f: then for f, (then, now) in _CHANGED_DEFAULTS.items() if defaults[f] == now}
+            former = {f: then for f, then, now in _CHANGED_DEFAULTS if defaults[f] == now}
             chosen = [field for field, value in values.items() if value != former.get(field, defaults[field])]
         return cls(config, frozenset(chosen), frozenset(fields.get("fitted", ())))
 
@@ -111,6 +116,15 @@ class Recipe:
         free = set(fitted) - self.chosen if among is None else set(fitted) & set(among)
         config.update_from_flattened_dict({field: fitted[field] for field in free})
         return Recipe(config, self.chosen, self.fitted | free)
+
+    def for_scoring(self) -> ConfigDict:
+        """With today's evaluator, wherever its user chose no setting: old and new runs are scored alike."""
+        config, kept = copy.deepcopy(self.config), self.chosen | self.shaping.keys()
+        defaults = flatten(_defaults(config))
+        config.update_from_flattened_dict(
+            {field: x for field, x in defaults.items() if field.startswith(SCORING) and field not in kept}
+        )
+        return config
 
     def carrying_on(self, stored: "Recipe") -> "Recipe":
         """With the stored run's values wherever neither chose one."""

@@ -102,6 +102,11 @@ class Chips:
             digest.update(np.ascontiguousarray(values, np.float32).data)
         return digest.hexdigest()[:16]
 
+    def contents(self) -> str | None:
+        """Like the fingerprint, but the same in any order. None if there are no chips."""
+        each = sorted(self[row].fingerprint() for row in range(len(self)))
+        return hashlib.sha256("".join(each).encode()).hexdigest()[:16] if each else None
+
     def plot(self) -> "Figure":
         """A row for each class, with up to eight chips all round and the heading that each label claims."""
         from sarjax.data.plotting import contact_sheet  # Matplotlib is slow to import

@@ -43,16 +43,32 @@ METRICS = {
         Metric("flip_rate", "Flips", "lower", ".1%", "Chips read within 30° of back to front"),
         Metric("sar_fd", "SAR-FD", "lower", ".3f", "Fréchet distance in the features of a SAR classifier"),
         Metric("speckle_acf_error", "ΔACF", "lower", ".3f", "Error in speckle's grain. Catches white noise"),
-        Metric("diversity", "Diversity", "real", ".3f", "RMS change of the target with z. Catches collapse"),
+        Metric(
+            "diversity", "Diversity", "real", ".3f", "RMS gap between two draws' targets. Catches collapse"
+        ),
+        Metric("latent_diversity", "Diversity from z", "real", ".3f", "The same, with the noise held fixed"),
+        Metric("noise_diversity", "Diversity from noise", "real", ".3f", "The same, with z held fixed"),
         Metric("copy_distance", "Copy distance", "real", ".3f", "RMS gap to the closest training target"),
     )
 }
+
+AZIMUTH_SCORES = ("cmae_deg", "median_angle_error_deg", "flip_rate")
+JUDGED = (*AZIMUTH_SCORES, "paper_cmae_deg", "class_accuracy")  # the real chips' are the judges' own errors
+SET_DISTANCES = ("fid", "kid", "sar_fd")
+DIVERSITY_PARTS = ("latent_diversity", "noise_diversity")
 
 REFERENCE_ROWS = {
     "real": "The real chips themselves",
     "second_look": "A second real look",
     "nearest_training": "The nearest training chip",
     "blurred": "That chip, blurred",
+    "mirrored": "The mirrored training chip",
+}
+TRAINING_SETS = {  # of the recognition study
+    "real": "Real only",
+    "augmented": "Real, mirrored and turned",
+    "generated": "Generated only",
+    "both": "Real and generated",
 }
 
 

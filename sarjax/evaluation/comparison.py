@@ -22,11 +22,11 @@ class Comparison:
     training: Chips  # what the generator learnt from; empty if unknown
     reference: Chips  # what the judges learn from; may be empty
     reference_source: str
-    paired: bool = True  # whether each answer shows the view of its real chip
+    paired: bool = True  # whether each sample shows the view of its real chip
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Answers:
+class Samples:
     """Chips offered for the real ones. A real chip may have any number of these draws."""
 
     images: Float[np.ndarray, "m h w"]
@@ -35,6 +35,7 @@ class Answers:
     diversity: Float[np.ndarray, " m"]  # each one's distance from another draw; NaN if there is none
     withheld: dict[str, str] = dataclasses.field(default_factory=dict)  # scores that would mislead, and why
     copy_rank: int = 0  # 1 where the chips are training chips, and must not be matched with themselves
+    diversity_parts: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)  # where it can be split
 
 
 def evenly_spread(count: int, most: int) -> Int[np.ndarray, " rows"]:

@@ -20,7 +20,9 @@ from sarjax.auxiliary.cache import cached_array, digest
 from sarjax.auxiliary.supervised import Amplitude
 from sarjax.errors import InputError
 from sarjax.models.inception import SIDE, InceptionV3, folded_parameters
+from sarjax.progress import progress_bar
 from sarjax.storage import optional_cache
+from sarjax.training.fitting import stop_if_abandoned
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +58,14 @@ class Inception:
     def features(self, images: Amplitude) -> Float[np.ndarray, "n 2048"]:
         """Each distinct chip goes through by itself: on a CPU, that is faster than any batch."""
         _, first, position = np.unique(list(map(digest, images)), return_index=True, return_inverse=True)
-        logger.info("Computing the Inception features of %d chips", len(first))
-        features = [self._apply(self._variables, 2 * images[row, None, ..., None] - 1) for row in first]
+        features = []
+        with progress_bar("Inception features", len(first), "chip") as bar:
+            for row in first:
+                stop_if_abandoned()
+                features.append(
+                    np.asarray(self._apply(self._variables, 2 * images[row, None, ..., None] - 1))
+                )
+                bar.update()
         return np.concatenate(features)[position]
 
     def remembered_features(self, images: Amplitude) -> Float[np.ndarray, "n 2048"]:

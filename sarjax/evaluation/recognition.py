@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.objectives import ClassOnly
+from sarjax.auxiliary.objectives import AugmentedClassOnly, ClassOnly
 from sarjax.auxiliary.supervised import predict
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
@@ -27,7 +28,8 @@ GAP_EDGES_DEG = (0.0, 2.5, 5.0, 10.0, 20.0, 180.0)  # distances to the nearest r
 def validate_recognition(render: Render, split: Split, config: ConfigDict) -> dict[str, Any]:
     """Accuracy on real chips of classifiers trained on real chips, generated chips, and both.
 
-    The real chips are those that the generator saw. The rows share their steps, augmentation and seeds.
+    The real chips are those that the generator saw. The rows share their network, steps, shifts and seeds,
+    and one more has the real chips mirrored and turned.
     """
     settings, names = config.auxiliary.recognition, split.class_names
     tested = split.test if settings.tested_on == "test" else split.unused
@@ -36,10 +38,12 @@ def validate_recognition(render: Render, split: Split, config: ConfigDict) -> di
     generated = _generated(render, split, settings.azimuth_step_deg, config.evaluation.seed)
     views, labels = central_view(tested.images), tested.labels(names)
     _, gaps = nearest_view(tested, split.train)
-    method, rows = ClassOnly(settings, len(names)), {}
-    for row, data in training_sets(training_set(split.train, names), training_set(generated, names)).items():
+    plain, rows = ClassOnly(settings, len(names)), {}
+    sets = (training_set(chips, names, plain.targets(chips)) for chips in (split.train, generated))
+    for row, data in training_sets(*sets).items():
+        method = AugmentedClassOnly(settings, len(names)) if row == "augmented" else plain
         seeds = range(settings.seed, settings.seed + settings.seeds)
-        networks = (method.trained(data, seed, f"recognition, {row}") for seed in seeds)
+        networks = (method.trained(data, seed, f"classifier on {row} chips") for seed in seeds)
         right = np.array([predict(method.network, n, views).argmax(1) == labels for n in networks])
         rows[row] = summarise(right, gaps)
         logger.info("Recognition, %s: %.1f%% of %d real chips", row, 100 * right.mean(), len(tested))
@@ -52,18 +56,26 @@ def validate_recognition(render: Render, split: Split, config: ConfigDict) -> di
         "steps": settings.steps,
         "seeds": settings.seeds,
         "rows": rows,
+        "gain": gain(rows),
     }
 
 
 def training_sets(real: Batch, generated: Batch) -> dict[str, Batch]:
-    """The three rows, repeated to one length: they compile once, and "both" is half real."""
+    """The rows, repeated to one length: the plain ones compile once, and "both" is half real."""
     half = max(len(real.index), len(generated.index))
 
     def repeated(data: Batch, count: int) -> Batch:
         return jax.tree.map(lambda column: column[np.arange(count) % len(column)], data)
 
     both = jax.tree.map(lambda *parts: np.concatenate(parts), repeated(real, half), repeated(generated, half))
-    return {"real": repeated(real, 2 * half), "generated": repeated(generated, 2 * half), "both": both}
+    real = repeated(real, 2 * half)
+    return {"real": real, "augmented": real, "generated": repeated(generated, 2 * half), "both": both}
+
+
+def gain(rows: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """What adding generated chips to the real ones gains over the strongest row that needs no generator."""
+    strongest = max(("real", "augmented"), key=lambda name: rows[name]["accuracy"])
+    return {"over": strongest, "accuracy": rows["both"]["accuracy"] - rows[strongest]["accuracy"]}
 
 
 def summarise(right: Bool[np.ndarray, "seeds n"], gaps_deg: Float[np.ndarray, " n"]) -> dict[str, Any]:
@@ -94,5 +106,6 @@ def _description(settings: ConfigDict, real: int, generated: int, tested: int) -
     return (
         f"{network} of widths {'-'.join(map(str, settings.widths))} on the chips' centres, trained for "
         f"{settings.steps} steps on {real} real chips, {generated} generated chips or both, and tested on "
-        f"{tested} other real chips. Seeds: {settings.seeds}."
+        f"{tested} other real chips. Every row shifts its chips, and the augmented one also mirrors them and "
+        f"turns them by up to {settings.turn_deg:g}°. Seeds: {settings.seeds}."
     )

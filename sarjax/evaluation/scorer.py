@@ -1,4 +1,4 @@
-"""Measures any answers against one set of real chips."""
+"""Measures any samples against one set of real chips."""
 
 import logging
 import os
@@ -9,26 +9,25 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.cache import digest
-from sarjax.auxiliary.judges import Judges, scatterer_features, train_judges
+from sarjax.auxiliary.cache import NETWORK_REVISION, digest
+from sarjax.auxiliary.judges import Judges
 from sarjax.auxiliary.objectives import modal_azimuths
 from sarjax.auxiliary.supervised import Amplitude, in_chunks
-from sarjax.evaluation.catalogue import METRICS
-from sarjax.evaluation.comparison import Answers, Comparison, evenly_spread
+from sarjax.evaluation.audit import Audit, audit_estimator, audit_extractor, audit_recognizer
+from sarjax.evaluation.catalogue import DIVERSITY_PARTS, JUDGED, METRICS
+from sarjax.evaluation.comparison import Comparison, Samples, evenly_spread, shared_with
 from sarjax.evaluation.inception import DownloadError, Inception
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.evaluation.summary import FeatureSets, Measurements, Values, summarise
 from sarjax.metrics import similarity
 from sarjax.metrics.background import autocorrelation, looks_and_variance
 from sarjax.metrics.novelty import copy_distance, target_crop
-from sarjax.physics.angles import circular_distance
+from sarjax.physics.angles import circular_distance, flipped
+from sarjax.progress import progress_bar
 from sarjax.training.fitting import side_by_side
 
 logger = logging.getLogger(__name__)
 
-FLIP_REACH_DEG = 30.0
-JUDGED = ("cmae_deg", "paper_cmae_deg", "median_angle_error_deg", "flip_rate", "class_accuracy")
-SET_DISTANCES = ("fid", "kid", "sar_fd")
 _UNPAIRED = {"fid", "kid", "copy_distance"}
 _PAIRWISE: dict[str, Callable[[similarity.Chip, similarity.Draws], similarity.Scores]] = {
     "ssim": similarity.ssim,
@@ -46,30 +45,36 @@ class Scorer:
         self.comparison, self.real, self.settings = comparison, comparison.real, config.evaluation
         self.missing = _impossible_scores(comparison, self.settings)
         self.inception = self._load_inception()
-        self._auxiliary, reference = config.auxiliary, comparison.reference
-        self._judges, self._real_scatterers = side_by_side(
-            lambda: train_judges(reference, comparison.class_names, config.auxiliary) if reference else None,
-            lambda: self._scatterers(self.real.images),
-        )
-        self._real_features = self._judges.features(self.real.images) if self._judges else np.empty(0)
+        self._judges = Judges(comparison.reference, tuple(sorted(comparison.class_names)), config.auxiliary)
+        self._audits = self._audited()
+        for audit in self._audits.values():
+            for reason in dict.fromkeys(audit.failed[key] for key in audit.failed if key not in self.missing):
+                logger.warning("A judge has failed, and gives no score: %s.", reason)
+            self.missing = audit.failed | self.missing
+        self._real_scatterers = self._scatterers(self.real.images)
+        judged = "recognizer" in self._audits
+        self._real_features = self._judges.features(self.real.images) if judged else np.empty(0)
         self._real_background = _background(self.real.images)
         self._gaps_deg = nearest_view(self.real, comparison.training)[1]
 
-    def row(self, answers: Answers) -> dict[str, Any]:
+    def row(self, samples: Samples) -> dict[str, Any]:
         """One row of the tables: every score, overall and by class, with intervals."""
-        missing = {**self.missing, **answers.withheld}
-        values = {**self._pairwise(answers), **self._physical(answers), "diversity": answers.diversity}
-        if len(training := self.comparison.training.images) > answers.copy_rank:
-            values["copy_distance"] = copy_distance(answers.images, training, answers.copy_rank)
+        unsplit = DIVERSITY_PARTS - samples.diversity_parts.keys()
+        missing = dict.fromkeys(unsplit, "needs a generator whose noise can be drawn apart from its z")
+        missing |= self.missing | samples.withheld
+        values = {**self._pairwise(samples), **self._physical(samples), "diversity": samples.diversity}
+        values |= samples.diversity_parts
+        if len(training := self.comparison.training.images) > samples.copy_rank:
+            values["copy_distance"] = copy_distance(samples.images, training, samples.copy_rank)
         if self.inception and "fid" not in missing:
-            values["fid"] = values["kid"] = self._inception_sets(self.inception, answers)
-        if self._judges:
-            values |= self._judged(self._judges, answers)
-        measured = Measurements(answers.real_rows, values, missing)
+            values["fid"] = values["kid"] = self._inception_sets(self.inception, samples)
+        if "recognizer" in self._audits:
+            values |= self._judged(samples)
+        measured = Measurements(samples.real_rows, values, missing)
         return summarise(measured, self.real, self._gaps_deg, self.settings)
 
     def fingerprint(self) -> str:
-        """A hash of all that a row depends on besides its answers. The judges enter by what they read."""
+        """A hash of all that a row depends on besides its samples. The judges enter by what they read."""
         comparison, settings = self.comparison, self.settings
         return digest(
             [chips.fingerprint() for chips in (self.real, comparison.training, comparison.reference)],
@@ -78,8 +83,34 @@ class Scorer:
             self.inception and self.inception.record,
             self._real_scatterers,
             self._real_features,
-            self._judges and self._judges.paper_azimuths(self.real.images[:1]),
+            [audit.own for audit in self._audits.values()],
         )
+
+    def judges_record(self) -> dict[str, Any]:
+        """Each judge's settings and its own scores. Rows compare where their judges have one `identity`."""
+        reference = self.comparison.reference
+        learnt = [NETWORK_REVISION, reference.fingerprint()]
+        held_out = not shared_with(self.real.images, reference.images).any()
+        return {
+            name: audit.record()
+            | {"identity": digest(learnt, audit.settings.to_dict()), "held_out": held_out}
+            for name, audit in self._audits.items()
+        }
+
+    def _audited(self) -> dict[str, Audit]:
+        """Trains the judges that some score needs, and no others."""
+
+        def audited(name: str, audit: Callable[..., Audit], score: str) -> dict[str, Audit]:
+            return {} if score in self.missing else {name: audit(self._judges, self.real, self.settings)}
+
+        first, second = side_by_side(
+            lambda: (
+                audited("recognizer", audit_recognizer, "cmae_deg")
+                | audited("estimator", audit_estimator, "paper_cmae_deg")
+            ),
+            lambda: audited("extractor", audit_extractor, "afs"),
+        )
+        return first | second
 
     def _load_inception(self) -> Inception | None:
         if not self.settings.inception:
@@ -94,54 +125,60 @@ class Scorer:
     def _scatterers(self, images: Amplitude) -> np.ndarray:
         if "afs" in self.missing:
             return np.ones((len(images), 1), np.float32)
-        return scatterer_features(images, self.comparison.reference or None, self._auxiliary)
+        return self._judges.scatterer_maps(images)
 
-    def _pairwise(self, answers: Answers) -> dict[str, np.ndarray]:
+    def _pairwise(self, samples: Samples) -> dict[str, np.ndarray]:
         """Takes a real chip's draws together, so that its own maps are made once."""
-        values = {key: np.empty(len(answers.real_rows)) for key in _PAIRWISE if key not in self.missing}
+        values = {key: np.empty(len(samples.real_rows)) for key in _PAIRWISE if key not in self.missing}
 
         def measure(draws: np.ndarray) -> None:
-            real, images = self.real.images[answers.real_rows[draws[0]]], answers.images[draws]
+            real, images = self.real.images[samples.real_rows[draws[0]]], samples.images[draws]
             for key, column in values.items():
                 column[draws] = _PAIRWISE[key](real, images)
 
-        order = np.argsort(answers.real_rows)
-        groups = np.split(order, np.flatnonzero(np.diff(answers.real_rows[order])) + 1)
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:  # more only queue for the GIL
-            list(pool.map(measure, groups))
+        order = np.argsort(samples.real_rows)
+        groups = np.split(order, np.flatnonzero(np.diff(samples.real_rows[order])) + 1)
+        threads = min(os.cpu_count() or 1, 4)  # more only queue for the GIL
+        with ThreadPoolExecutor(threads) as pool, progress_bar("Comparing", len(groups), "chip") as bar:
+            for _ in pool.map(measure, groups):
+                bar.update()
         return values
 
-    def _physical(self, answers: Answers) -> Values:
+    def _physical(self, samples: Samples) -> Values:
         """Eq. 40 to 42, and the speckle's grain."""
         looks, variance, grain = (
-            np.abs(real[answers.real_rows] - generated)
-            for real, generated in zip(self._real_background, _background(answers.images), strict=True)
+            np.abs(real[samples.real_rows] - generated)
+            for real, generated in zip(self._real_background, _background(samples.images), strict=True)
         )
-        afs = similarity.cosine(self._real_scatterers[answers.real_rows], self._scatterers(answers.images))
+        afs = similarity.cosine(self._real_scatterers[samples.real_rows], self._scatterers(samples.images))
         return {"afs": afs, "delta_enl": looks, "bve": variance, "speckle_acf_error": grain.mean(1)}
 
-    def _judged(self, judges: Judges, answers: Answers) -> Values:
+    def _judged(self, samples: Samples) -> Values:
         """Eq. 44 by both estimators, and what else the judges read."""
-        period, wanted = judges.period_deg, answers.azimuths_deg
-        class_logits, azimuth_logits, features = map(np.asarray, judges.read(answers.images))
+        judges, period, wanted = self._judges, self._judges.period_deg, samples.azimuths_deg
+        class_logits, azimuth_logits, features = map(np.asarray, judges.read(samples.images))
         error = circular_distance(modal_azimuths(azimuth_logits, period), wanted, period)
-        labels = self.real.labels(self.comparison.class_names)[answers.real_rows]
-        real_rows, first = np.unique(answers.real_rows, return_index=True)
-        return {
+        labels = self.real.labels(judges.class_names)[samples.real_rows]
+        real_rows, first = np.unique(samples.real_rows, return_index=True)
+        values: Values = {
             "cmae_deg": error,
-            "paper_cmae_deg": circular_distance(judges.paper_azimuths(answers.images), wanted, period),
             "median_angle_error_deg": error,
-            "flip_rate": error >= 180 - FLIP_REACH_DEG,
+            "flip_rate": flipped(error),
             "class_accuracy": class_logits.argmax(1) == labels,
             "sar_fd": FeatureSets(real_rows, self._real_features[real_rows], features[first]),
         }
+        if "paper_cmae_deg" not in self.missing:
+            values["paper_cmae_deg"] = circular_distance(
+                judges.paper_azimuths(samples.images), wanted, period
+            )
+        return values
 
-    def _inception_sets(self, inception: Inception, answers: Answers) -> FeatureSets:
+    def _inception_sets(self, inception: Inception, samples: Samples) -> FeatureSets:
         """One draw for each real chip, since FID's bias depends on how many there are."""
         chosen = evenly_spread(len(self.real), self.settings.inception_chips)
-        real_rows, among_chosen, first = np.intersect1d(chosen, answers.real_rows, return_indices=True)
+        real_rows, among_chosen, first = np.intersect1d(chosen, samples.real_rows, return_indices=True)
         real = inception.remembered_features(self.real.images[chosen])[among_chosen]
-        return FeatureSets(real_rows, real, inception.features(answers.images[first]))
+        return FeatureSets(real_rows, real, inception.features(samples.images[first]))
 
 
 def _background(images: Amplitude) -> tuple[np.ndarray, ...]:
@@ -149,13 +186,15 @@ def _background(images: Amplitude) -> tuple[np.ndarray, ...]:
 
 
 def _impossible_scores(comparison: Comparison, settings: ConfigDict) -> dict[str, str]:
-    """The scores that no answers could get here, each with its reason. A later reason wins."""
+    """The scores that no samples could get here, each with its reason. A later reason wins."""
     real = comparison.real
     side, target_side = min(real.images.shape[1:]), target_crop(real.images).shape[1]
     absent = ", ".join(sorted(set(real.classes) - set(comparison.reference.classes)))
     vif_side, ssim_side = similarity.VIF_MIN_SIDE, similarity.SSIM_MIN_SIDE
     conditions = (
         (not settings.inception, ("fid", "kid"), "evaluation.inception is off"),
+        (not settings.afs, ("afs",), "evaluation.afs is off"),
+        (not settings.paper_cmae, ("paper_cmae_deg",), "evaluation.paper_cmae is off"),
         (side < vif_side, ("vif",), f"needs chips of {vif_side} pixels or more"),
         (not settings.image_quality, ("vif", "fsim", "gmsd"), "evaluation.image_quality is off"),
         (target_side < ssim_side, ("target_ssim",), "the target is smaller than SSIM's window"),

@@ -3,12 +3,12 @@
 import contextlib
 import dataclasses
 import logging
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from ml_collections import ConfigDict
 
-from sarjax.data.chips import Chips
+from sarjax.data.chips import Chips, Split
 from sarjax.data.conventions import findings
 from sarjax.data.files import parts
 from sarjax.data.layout import split_named
@@ -18,8 +18,8 @@ from sarjax.data.protocols import DEPRESSION_TOLERANCE_DEG
 from sarjax.errors import InputError
 from sarjax.evaluation import comparability
 from sarjax.evaluation.comparability import DEPRESSION_GAP_DEG
-from sarjax.evaluation.comparison import Answers, Comparison, evenly_spread, shared_with
-from sarjax.evaluation.evaluator import evaluate
+from sarjax.evaluation.comparison import Comparison, Samples, evenly_spread, shared_with
+from sarjax.evaluation.evaluator import Evaluator
 from sarjax.evaluation.pairing import nearest_view
 from sarjax.metrics.novelty import target_distance
 
@@ -36,16 +36,39 @@ def _at_depression(chips: Chips, depression_deg: float | None) -> Chips:
     return chips[kept]
 
 
-def score_chips(
+class Matched(NamedTuple):
+    """Generated chips, each with the real one that it stands for."""
+
+    generated: Chips
+    real_rows: Rows
+    comparison: Comparison
+    unpaired: dict[str, Any]
+
+    def scores(self, config: ConfigDict) -> dict[str, Any]:
+        metrics = Evaluator(self.comparison, config).scores(_samples(self.generated, self.real_rows))
+        return metrics | {"unpaired": self.unpaired}
+
+    def split(self) -> Split:
+        """The real chips as a report takes them."""
+        its = self.comparison
+        training = its.training[np.isin(its.training.classes, its.class_names) | (not its.paired)]
+        parts = training, its.real, its.real[:0], its.reference
+        return Split(its.class_names, *parts, its.reference_source, its.description)
+
+    def render(self, classes: np.ndarray, azimuths_deg: np.ndarray, *_: Any) -> np.ndarray:
+        """The generated chip that is nearest to each view."""
+        wanted = Chips(np.empty((len(classes), 0, 0)), classes, azimuths_deg)
+        return self.generated.images[nearest_view(wanted, self.generated)[0]]
+
+
+def match_chips(
     config: ConfigDict,
     generated: Chips,
     real: Chips,
     reference: Chips | None = None,
     training: Chips | None = None,
-) -> dict[str, Any]:
-    """Scores each generated chip against the real one of its class at the nearest azimuth, or as sets."""
-    if not len(generated) or not len(real):
-        raise InputError("there are no chips to score")
+) -> Matched:
+    """Pairs the sets, or refuses them if they do not compare. Real rows marked train serve as `training`."""
     real, marked_training, notes = _test_rows(real)
     real = _at_depression(real, config.data.depression_deg)
     if training is not None and "train" in training.splits:
@@ -74,7 +97,7 @@ def score_chips(
         notes.append(caution)
     scored, real_rows = np.unique(partners, return_inverse=True)
     comparison = _comparison(notes, real[scored], reference, training, labelled)
-    return {**evaluate(_answers(generated, real_rows), comparison, config), "unpaired": unpaired}
+    return Matched(generated, real_rows, comparison, unpaired)
 
 
 def _test_rows(chips: Chips) -> tuple[Chips, Chips, list[str]]:
@@ -160,7 +183,7 @@ def _comparison(
     return Comparison("files", " ".join(notes), names, real, training, reference, source, labelled)
 
 
-def _answers(generated: Chips, real_rows: np.ndarray) -> Answers:
+def _samples(generated: Chips, real_rows: np.ndarray) -> Samples:
     """Diversity is measured between chips whose labels are the same."""
     labels = np.stack([real_rows, generated.azimuths_deg, np.nan_to_num(generated.depressions_deg)])
     order = np.lexsort(labels)
@@ -168,4 +191,4 @@ def _answers(generated: Chips, real_rows: np.ndarray) -> Answers:
     earlier, later = order[repeats], order[repeats + 1]
     diversity = np.full(len(generated), np.nan)
     diversity[later] = target_distance(generated.images[earlier], generated.images[later])
-    return Answers(generated.images, real_rows, generated.azimuths_deg, diversity)
+    return Samples(generated.images, real_rows, generated.azimuths_deg, diversity)

@@ -60,7 +60,9 @@ def _scores(measured: Measurements, chosen: Bool[np.ndarray, " n"], settings: Co
         else:
             estimate = _average(key, values[draws].astype(float), real_rows, weights, settings.seed)
         if estimate is None:
-            missing[key] = "needs two draws of one view" if key == "diversity" else "needs two chips or more"
+            missing[key] = (
+                "needs two draws of one view" if key.endswith("diversity") else "needs two chips or more"
+            )
             continue
         scores[key], interval = estimate
         if interval:

@@ -169,6 +169,7 @@ class GenerativeMethod(Method):
     """A method that makes chips. It is built as `cls(config, task)`."""
 
     follows_depression = False  # whether `sample` can show another depression than it was trained on
+    separates_noise = False  # whether it defines `sample_with_noise`
     monitored_layers: tuple[str, ...] = ()  # those that TensorBoard shows beside the samples
 
     def __init__(self, config: ConfigDict, task: Task) -> None:
@@ -201,6 +202,12 @@ class GenerativeMethod(Method):
     @abc.abstractmethod
     def sample(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> Images:
         """One chip for each view. Callers clip it to [-1, 1]."""
+
+    def sample_with_noise(
+        self, weights: Trees, condition: Condition, key: PRNGKeyArray, noise_key: PRNGKeyArray
+    ) -> Images:
+        """`sample`, with whatever is drawn pixel by pixel taken from a key of its own."""
+        return self.sample(weights, condition, key)
 
     def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         """Other (n, h, w) maps behind the chips that `sample` makes from this key, by name."""

@@ -4,6 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from sarjax.models.convnet import same_conv
 from sarjax.models.ops.pooling import max_pool
 from sarjax.physics.regions import centre_crop, target_mask
 
@@ -44,7 +45,7 @@ def _doubled(x: Float[Array, "n h h c"], side: int) -> Float[Array, "n side side
 
 
 def _conv(x: Array, width: int, name: str) -> Array:
-    return nn.leaky_relu(nn.Conv(width, (3, 3), kernel_init=nn.initializers.he_normal(), name=name)(x), 0.2)
+    return nn.leaky_relu(same_conv(width, kernel_init=nn.initializers.he_normal(), name=name)(x), 0.2)
 
 
 def encoder_kernels(params: dict) -> list[Float[Array, "3 3 _in _out"]]:

@@ -4,10 +4,17 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from numpy.typing import ArrayLike
 
+FLIP_REACH_DEG = 30.0
+
 
 def circular_distance(a: ArrayLike, b: ArrayLike, period: float = 360.0) -> np.ndarray:
     """The shorter way round between two angles (main paper, eq. 44)."""
     return np.abs((np.subtract(a, b) + period / 2) % period - period / 2)
+
+
+def flipped(errors_deg: np.ndarray) -> np.ndarray:
+    """Which errors of azimuth are flips: within 30° of a half turn."""
+    return errors_deg >= 180 - FLIP_REACH_DEG
 
 
 def widest_gap(azimuths_deg: np.ndarray, period: float = 360.0) -> tuple[float, float]:

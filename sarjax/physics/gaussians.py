@@ -14,5 +14,8 @@ def gaussian_map(
 
     A Gaussian is a row profile times a column profile, so the sum is one matrix product.
     """
-    profiles = jnp.exp(-0.5 * jnp.square((grid - centres[..., None]) / sigmas[..., None, None]))
-    return jnp.einsum("...ky,...kx->...yx", amplitudes[..., None] * profiles[..., 1, :], profiles[..., 0, :])
+    columns, rows = (
+        jnp.exp(-0.5 * jnp.square((grid - at[..., None]) / sigmas[..., None]))
+        for at in jnp.unstack(centres, axis=-1)
+    )
+    return jnp.einsum("...ky,...kx->...yx", amplitudes[..., None] * rows, columns)

@@ -10,6 +10,8 @@ SMOOTHING = 2.0  # pixels: σ of a blur that evens out speckle and leaves a vehi
 TARGET_CONTRAST = 6.0  # a target stands this many spreads of the smoothed clutter above it
 SHADOW_CONTRAST = 0.7  # and the side with the shadow is this many darker than any other
 OUTLINE = 0.3  # of the way from the clutter to the target's brightest part
+SHADE = 0.7  # a shadow's smoothed amplitude is below this share of the clutter's
+HALO = 3  # pixels round a silhouette that hold its sidelobes and faint parts
 SIDES = ("up", "right", "down", "left")
 MAX_CHIPS = 256  # enough for any figure that describes a whole set
 
@@ -26,13 +28,9 @@ class Target(NamedTuple):
 
 def locate_target(chip: Float[np.ndarray, "h w"]) -> Target | None:
     """The strongest bright patch, if one stands out from the clutter."""
-    capped = np.minimum(chip, np.quantile(chip, 0.99))  # or one glint would be the whole target
-    smooth = ndimage.gaussian_filter(capped, SMOOTHING)
-    clutter = np.median(smooth)
-    contrast = (smooth - clutter) / (1.48 * np.median(np.abs(smooth - clutter)) + 1e-9)
-    if contrast.max() < TARGET_CONTRAST:
+    contrast = _contrast(_smoothed(chip))
+    if (body := _body(contrast)) is None:
         return None
-    body = _strongest_patch(contrast > OUTLINE * contrast.max(), contrast)
     points = _points(body)
     centre = points.mean(0)
     x, y = (points - centre).T
@@ -41,6 +39,18 @@ def locate_target(chip: Float[np.ndarray, "h w"]) -> Target | None:
     length = float(np.ptp(x * np.sin(axis) - y * np.cos(axis))) + 1
     shadow = _darkest_side(contrast, centre, length)
     return Target(centre, float(np.rad2deg(axis) % 180), length, float(np.abs(points).max()), shadow)
+
+
+def silhouette(chip: Float[np.ndarray, "h w"]) -> Bool[np.ndarray, "h w"]:
+    """The pixels of an upright chip that show its target or the shadow: all, if no target stands out."""
+    smooth = _smoothed(chip)
+    if (body := _body(_contrast(smooth))) is None:
+        return np.ones(chip.shape, bool)
+    shade = SHADE * np.median(smooth) - smooth
+    if (dark := (shade > 0) & _upward(ndimage.maximum_filter(body, 2 * HALO + 1))).any():
+        body = body | _strongest_patch(dark, shade)
+    between = _upward(body) & np.logical_or.accumulate(body)  # the target's far side is often faint
+    return ndimage.maximum_filter(between, 2 * HALO + 1)
 
 
 def sampled_rows(count: int) -> np.ndarray:
@@ -61,6 +71,28 @@ def target_reach(*classes: Float[np.ndarray, "_ h w"]) -> float:
     side = images.shape[1]
     middle = images[:, side // 4 : side - side // 4, side // 4 : side - side // 4]
     return side / 2 if np.median(middle) > np.quantile(images[:, :, [0, -1]], 0.7) else 0.0
+
+
+def _smoothed(chip: Float[np.ndarray, "h w"]) -> Float[np.ndarray, "h w"]:
+    capped = np.minimum(chip, np.quantile(chip, 0.99))  # or one glint would be the whole target
+    return ndimage.gaussian_filter(capped, SMOOTHING)
+
+
+def _contrast(smooth: Float[np.ndarray, "h w"]) -> Float[np.ndarray, "h w"]:
+    """Over the clutter, in its own spreads."""
+    clutter = np.median(smooth)
+    return (smooth - clutter) / (1.48 * np.median(np.abs(smooth - clutter)) + 1e-9)
+
+
+def _body(contrast: Float[np.ndarray, "h w"]) -> Bool[np.ndarray, "h w"] | None:
+    if contrast.max() < TARGET_CONTRAST:
+        return None
+    return _strongest_patch(contrast > OUTLINE * contrast.max(), contrast)
+
+
+def _upward(mask: Bool[np.ndarray, "h w"]) -> Bool[np.ndarray, "h w"]:
+    """The mask, swept away from the radar."""
+    return np.logical_or.accumulate(mask[::-1])[::-1]
 
 
 def _strongest_patch(mask: Bool[np.ndarray, "h w"], weight: Float[np.ndarray, "h w"]) -> np.ndarray:

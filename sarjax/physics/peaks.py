@@ -30,7 +30,9 @@ class Peaks(NamedTuple):
 def denoise(amplitude: Float[Array, "n h w"]) -> Float[Array, "n h w"]:
     """A 5 × 5 Gaussian blur."""
     taps = jax.nn.softmax(-0.5 * jnp.square(jnp.arange(-2, 3) / DENOISING_SIGMA))
-    return jax.scipy.signal.convolve(amplitude, jnp.outer(taps, taps)[None], "same", precision="highest")
+    (height, width), padded = amplitude.shape[1:], jnp.pad(amplitude, ((0, 0), (2, 2), (2, 2)))
+    rows = sum(tap * padded[:, shift : shift + height] for shift, tap in enumerate(taps))
+    return sum(tap * rows[:, :, shift : shift + width] for shift, tap in enumerate(taps))
 
 
 def local_maxima(images: Float[Array, "n h w"]) -> Bool[Array, "n h w"]:

@@ -13,7 +13,11 @@ from sarjax.physics.angles import widest_gap
 
 BINS = 12
 _SCORES = {"angle_error_deg": "Azimuth error (°) ↓", "target_ssim": "Target SSIM ↑", "afs": "AFS ↑"}
-_REFERENCE_STYLES = {"second_look": (canvas.COLOURS[2], "--"), "nearest_training": (canvas.MUTED, ":")}
+_REFERENCE_STYLES = {
+    "second_look": (canvas.COLOURS[2], "--"),
+    "nearest_training": (canvas.MUTED, ":"),
+    "mirrored": (canvas.COLOURS[1], ":"),
+}
 
 
 def sector_start(azimuths_deg: np.ndarray) -> float:
@@ -51,6 +55,6 @@ def against_azimuth(name: str, metrics: Mapping[str, Any]) -> canvas.Plate:
         axes.set(title=_SCORES[key], xlabel="Azimuth")
         axes.xaxis.set_major_formatter(lambda degrees, _: f"{degrees % 360:g}°")
         axes.grid(axis="y")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper left", ncols=3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper left", ncols=4)
     caption = "A dot for each real chip that was scored. The lines join means over neighbouring azimuths."
     return canvas.Plate("azimuth", figure, "Scores against azimuth", caption)

@@ -37,6 +37,8 @@ def samples(views: Views, generated: Generated) -> Plate:
     figure, _ = _chip_grid(views, generated, views.headings())
     caption = (
         "Each column is one class at one azimuth. The views follow from the split: none is picked by eye."
+        if any(views.headings())
+        else "The chips have no labels, so those in a column show different views."
     )
     return Plate("samples", figure, "Real against generated", caption)
 
@@ -178,8 +180,11 @@ def counterfactuals(name: str, views: Views, explanation: Explanation) -> Plate:
     return Plate("counterfactuals", figure, "X-Fake-style counterfactuals", caption)
 
 
-def plates(views: Views, generated: Generated, through_gap: Views, in_gap: Generated) -> Iterator[Plate]:
+def plates(
+    views: Views, generated: Generated, through_gap: Views | None, in_gap: Generated
+) -> Iterator[Plate]:
     """The main paper's figures, for one method or several."""
     for draw in (samples, scattering, background, close_ups):
         yield draw(views, generated)
-    yield sequence(through_gap, in_gap)
+    if through_gap:
+        yield sequence(through_gap, in_gap)

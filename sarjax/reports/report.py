@@ -1,7 +1,8 @@
 """report.html: one file that needs no other, and no network."""
 
 import json
-from collections.abc import Iterator, Mapping
+import logging
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,34 @@ from PIL import Image
 from sarjax.canvas import DPI, Plate, save_plates
 from sarjax.data.chips import Chips, Split
 from sarjax.data.spreadsheet import text_cell
-from sarjax.evaluation.comparison import Render
+from sarjax.errors import InputError
+from sarjax.evaluation.comparison import Render, evenly_spread
+from sarjax.evaluation.sets import Matched
 from sarjax.evaluation.xfake import explain
 from sarjax.methods.contract import GenerativeMethod, Trees
-from sarjax.ownership import Ledger, write_text
+from sarjax.ownership import Ledger, check_replaceable, write_text
 from sarjax.reports import figures, scores, turn
 from sarjax.reports.azimuth_errors import against_azimuth
+from sarjax.reports.conclusions import conclusions
 from sarjax.reports.provenance import SIMULATED, caveats
 from sarjax.reports.sheet import SHEET_NAME, write_sheet
 from sarjax.reports.table import csv_text
-from sarjax.reports.views import SAME_VIEW_DEG, sample_views, sequence_views
+from sarjax.reports.views import (
+    SAME_VIEW_DEG,
+    Views,
+    sample_views,
+    sequence_views,
+    tested_only,
+    unlabelled_views,
+)
+
+log = logging.getLogger(__name__)
 
 SAMPLE_COLUMNS = (7, 10)  # the fewest and the most; between them, one a class
 FIGURE_ORDER = ("samples", "sequence", "azimuth", "scattering", "close-ups", "background")
+ANIMATION_NAME = "turn.gif"
+_DRAWN = (*(f"{name}.png" for name in (*FIGURE_ORDER, "counterfactuals")), ANIMATION_NAME)
+GENERATED = "Generated"
 CSS_PIXELS_PER_INCH = 118  # at which seven chips fill the page's width
 
 _TEMPLATES = jinja2.Environment(
@@ -44,32 +60,58 @@ def write_report(
 
     The page also takes in whatever else `save_figure` has left in `figures/`.
     """
-    folder, data, scored = workdir / "figures", metrics["data"], "intervals" in metrics
-    warnings = caveats(data, config.aids.enabled)
+    folder, run = workdir / "figures", metrics["run"]
+    warnings = caveats(metrics["data"], run["aids"])
     fit_only = ["There are no test chips, so the real ones here were trained on."] * (not len(split.test))
     note = " ".join([*fit_only, f"{config.method} at scale {config.scale}.", *warnings])
-    Ledger(folder, "figure").remove(["counterfactuals.png", "azimuth.png"])  # they may be of other weights
-    save_plates(folder, _plates(config, split, metrics, render), note)
+    samples = sample_views(split, _sample_columns(split))
+    generated = samples.generate(render)
+    plates = [*_plates(config.method, metrics, render, samples, generated, sequence_views(split))]
+    if metrics.get("xfake"):
+        chips = Chips(generated, np.array(samples.classes), samples.azimuths_deg, scaling=split.train.scaling)
+        plates.append(figures.counterfactuals(config.method, samples, explain(chips, split, config)))
+    _save(folder, plates, note)
     write_sheet(workdir / SHEET_NAME, split, render)
-    turns = turn.turns(split, render)
-    turn.write_animation(folder / "turn.gif", turns, SIMULATED if data["simulated"] else "Generated chips.")
-    page = _TEMPLATES.get_template("report.html").render(
-        config=config,
-        config_json=json.dumps(config.to_dict(), indent=2, ensure_ascii=False),
-        metrics=metrics,
-        data=data,
-        chip_size=split.train.images.shape[-1],
-        scaling=split.train.scaling,
-        caveats=warnings,
-        tables=scores.run_tables(config.method, metrics) if scored else [],
-        missing=scored and scores.missing(metrics),
-        figures=_saved_figures(folder),
-        animation=turn.data_url((folder / "turn.gif").read_bytes(), "gif"),
-        slider=[turn.slider_data(split, each) for each in turns],
-        same_view_deg=SAME_VIEW_DEG,
-    )
+    turns = [(views, views.generate(render)) for views in turn.all_round(split)]
+    page = _page((config.method, config.name), config.to_dict(), split, metrics, turns, folder, warnings)
     write_text(workdir / "report.html", page, "run")
     return workdir / "report.html"
+
+
+def check_set_report(path: Path) -> None:
+    """Refuses now what `write_set_report` would refuse once the chips are scored."""
+    if path.suffix != ".html":
+        raise InputError(f"{path} is not the name of an .html file")
+    check_replaceable(path, "scores")
+    if (folder := _figures_beside(path)).exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, and the report's figures need that name")
+    for name in _DRAWN:
+        check_replaceable(folder / name, "figure")
+
+
+def write_set_report(path: Path, config: ConfigDict, matched: Matched, metrics: Mapping[str, Any]) -> None:
+    """The same page for anybody's chips, at the views that they have."""
+    split, folder, warnings = matched.split(), _figures_beside(path), caveats(metrics["data"])
+    sequence, turns = None, []
+    if matched.comparison.paired:
+        samples = sample_views(split, _sample_columns(split))
+        generated = samples.generate(matched.render)
+        each = (tested_only(split, views) for views in turn.all_round(split))
+        turns = [(views, views.generate(matched.render)) for views in each]
+        if split.class_names[0] in split.train.classes:
+            sequence = tested_only(split, sequence_views(split))
+    else:
+        rows = evenly_spread(len(split.test), SAMPLE_COLUMNS[0])
+        samples, generated = unlabelled_views(split.test[rows]), matched.generated.images[rows]
+    if not len(split.train):
+        warnings.append("The training chips were not given, so every azimuth is shown as unseen.")
+    _save(
+        folder, _plates(GENERATED, metrics, matched.render, samples, generated, sequence), " ".join(warnings)
+    )
+    settings = {name: config[name].to_dict() for name in ("evaluation", "auxiliary")}
+    page = _page((GENERATED, "real chips"), settings, split, metrics, turns, folder, warnings)
+    write_text(path, page, "scores")
+    log.info("Wrote %s.", path)
 
 
 def write_extras(workdir: Path, method: GenerativeMethod, weights: Trees, note: str) -> None:
@@ -84,16 +126,63 @@ def write_extras(workdir: Path, method: GenerativeMethod, weights: Trees, note: 
     save_plates(workdir / "figures", method.figures(weights, tables), note)
 
 
-def _plates(config: ConfigDict, split: Split, metrics: Mapping[str, Any], render: Render) -> Iterator[Plate]:
-    columns = int(np.clip(len(split.class_names), *SAMPLE_COLUMNS))
-    name, samples, sequence = config.method, sample_views(split, columns), sequence_views(split)
-    generated = samples.generate(render)
-    yield from figures.plates(samples, {name: generated}, sequence, {name: sequence.generate(render)})
-    if "chips" in metrics:
+def _figures_beside(page: Path) -> Path:
+    return page.with_name(f"{page.stem}-figures")
+
+
+def _sample_columns(split: Split) -> int:
+    return int(np.clip(len(split.class_names), *SAMPLE_COLUMNS))
+
+
+def _plates(
+    name: str,
+    metrics: Mapping[str, Any],
+    render: Render,
+    samples: Views,
+    generated: np.ndarray,
+    sequence: Views | None,
+) -> Iterator[Plate]:
+    in_gap = {name: sequence.generate(render)} if sequence else {}
+    yield from figures.plates(samples, {name: generated}, sequence, in_gap)
+    if "azimuth_deg" in metrics.get("chips", ()) and not np.isnan(samples.azimuths_deg).any():
         yield against_azimuth(name, metrics)
-    if metrics.get("xfake"):
-        chips = Chips(generated, np.array(samples.classes), samples.azimuths_deg, scaling=split.train.scaling)
-        yield figures.counterfactuals(name, samples, explain(chips, split, config))
+
+
+def _save(folder: Path, plates: Iterable[Plate], note: str) -> None:
+    Ledger(folder, "figure").remove(_DRAWN)  # one that is not drawn again would show other chips
+    save_plates(folder, plates, note)
+
+
+def _page(
+    title: tuple[str, str],
+    settings: Mapping[str, Any],
+    split: Split,
+    metrics: Mapping[str, Any],
+    turns: list[turn.Turn],
+    folder: Path,
+    warnings: list[str],
+) -> str:
+    data, scored, animation = metrics["data"], "intervals" in metrics, folder / ANIMATION_NAME
+    if turns:
+        turn.write_animation(animation, turns, SIMULATED if data["simulated"] else "Generated chips.")
+    return _TEMPLATES.get_template("report.html").render(
+        title=title,
+        settings=settings,
+        settings_json=json.dumps(settings, indent=2, ensure_ascii=False),
+        metrics=metrics,
+        conclusions=conclusions(metrics) if scored else [],
+        data=data,
+        chip_size=split.train.images.shape[-1],
+        scaling=split.train.scaling,
+        caveats=warnings,
+        tables=scores.run_tables(title[0], metrics) if scored else [],
+        missing=scored and scores.missing(metrics),
+        figures=_saved_figures(folder),
+        animation=turns and turn.data_url(animation.read_bytes(), "gif"),
+        animation_file=f"{folder.name}/{animation.name}",
+        slider=[turn.slider_data(split, each) for each in turns],
+        same_view_deg=SAME_VIEW_DEG,
+    )
 
 
 def _saved_figures(folder: Path) -> Iterator[dict[str, Any]]:

@@ -4,14 +4,14 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS, label
+from sarjax.evaluation.catalogue import DIVERSITY_PARTS, JUDGED, METRICS, REFERENCE_ROWS, TRAINING_SETS, label
+from sarjax.reports.provenance import gain_note, judges_note
 from sarjax.reports.table import Cell, Table
 
 Scores = Mapping[str, Any]
 
 COLUMNS = 8  # scores in one table by class
 STUDIES = {"recognition": "Recognition", "xfake": "X-Fake-style utility"}
-TRAINING_SETS = {"real": "Real only", "generated": "Generated only", "both": "Real and generated"}
 
 
 def heading(key: str, metrics: Scores) -> str:
@@ -36,19 +36,26 @@ def overall_table(name: str, metrics: Scores) -> Table:
     notes = [
         f"{metrics['n']} real chips. Under each score is its 95% interval.",
         "↑ higher is better, ↓ lower is better, ≈ best when near that of real chips.",
+        judges_note(metrics),
     ]
     return Table("Scores", ["Score", name, *references], rows, notes)
 
 
 def class_tables(metrics: Scores) -> list[Table]:
     """As many tables as it takes for each to fit the page."""
-    classes = metrics["per_class"]
+    classes, real = metrics["per_class"], metrics["references"]["real"]["per_class"]
+
+    def cell(name: str, key: str) -> Cell:
+        score, own = score_cell(classes[name], key), real[name][key] if key in JUDGED else None
+        beside = [score.aside, "" if own is None else f"judge's own: {METRICS[key].format(own)}"]
+        return Cell(score.text, "; ".join(filter(None, beside)))
+
     keys = [key for key in METRICS if any(scores[key] is not None for scores in classes.values())]
     tables, width = [], math.ceil(len(keys) / math.ceil(len(keys) / COLUMNS))
     for start in range(0, len(keys), width):
         some = keys[start : start + width]
         rows = [
-            [Cell(name, f"{row['n']} chips"), *(score_cell(row, key) for key in some)]
+            [Cell(name, f"{row['n']} chips"), *(cell(name, key) for key in some)]
             for name, row in classes.items()
         ]
         title = "By class, continued" if start else "By class"
@@ -69,7 +76,7 @@ def recognition_table(recognition: Scores) -> Table:
         ]
         for name, row in recognition["rows"].items()
     ]
-    return Table(STUDIES["recognition"], headings, rows, [recognition["description"]])
+    return Table(STUDIES["recognition"], headings, rows, [recognition["description"], gain_note(recognition)])
 
 
 def utility_table(xfake: Scores) -> Table:
@@ -104,7 +111,11 @@ def missing(metrics: Scores) -> dict[str, list[str]]:
     absent |= {REFERENCE_ROWS[key]: reason for key, reason in metrics["missing_references"].items()}
     absent |= {STUDIES[key]: reason for key, reason in metrics["missing_validations"].items()}
     for name, row in metrics["references"].items():
-        own = {key: reason for key, reason in row["missing"].items() if key not in metrics["missing"]}
+        own = {
+            key: reason
+            for key, reason in row["missing"].items()
+            if key not in (*metrics["missing"], *DIVERSITY_PARTS)
+        }
         for reason in dict.fromkeys(own.values()):
             labels = ", ".join(label(key, metrics) for key in own if own[key] == reason)
             absent[f"{REFERENCE_ROWS[name]}: {labels}"] = reason

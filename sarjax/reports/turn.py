@@ -12,7 +12,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sarjax import canvas
 from sarjax.data.chips import Split
-from sarjax.evaluation.comparison import Render
 from sarjax.ownership import writing
 from sarjax.reports.views import Views, views_at
 
@@ -24,12 +23,14 @@ TILE, MARGIN, LINE = 128, 6, 18  # pixels of the animation
 Turn = tuple[Views, Float[np.ndarray, "frames h w"]]  # of one class
 
 
-def turns(split: Split, render: Render) -> list[Turn]:
-    """Every class, at the finest step that keeps to the budget of frames."""
-    affordable = (step for step in STEPS_DEG if len(split.class_names) * 360 / step <= FRAME_BUDGET)
-    azimuths = np.arange(0, 360, next(affordable, STEPS_DEG[-1]))
-    each = [views_at(split, [name] * len(azimuths), azimuths) for name in split.class_names]
-    return [(views, views.generate(render)) for views in each]
+def step_deg(split: Split) -> int:
+    """The finest that keeps to the budget of frames."""
+    return next((x for x in STEPS_DEG if len(split.class_names) * 360 / x <= FRAME_BUDGET), STEPS_DEG[-1])
+
+
+def all_round(split: Split) -> list[Views]:
+    azimuths = np.arange(0, 360, step_deg(split))
+    return [views_at(split, [name] * len(azimuths), azimuths) for name in split.class_names]
 
 
 def data_url(content: bytes, kind: str) -> str:
@@ -48,10 +49,17 @@ def slider_data(split: Split, turn: Turn) -> dict[str, Any]:
     nearest = zip(views.real_parts, views.real_azimuths_deg, strict=True)
     captions = [f"{part} chip at {at:.1f}°" for part, at in nearest]
     real = dict(zip(captions, views.real, strict=True))
-    frames = zip(views.azimuths_deg.tolist(), views.unseen.tolist(), captions, generated, strict=True)
+    frames = zip(
+        views.azimuths_deg.astype(float).round(1).tolist(),
+        views.unseen.tolist(),
+        captions,
+        generated,
+        strict=True,
+    )
     trained = split.train.azimuths_deg[split.train.classes == views.classes[0]]
     return {
         "name": views.classes[0],
+        "step": step_deg(split),
         "trained": sorted({round(float(azimuth)) for azimuth in trained}),
         "real": {caption: _jpeg_url(chip) for caption, chip in real.items()},
         "frames": [
@@ -89,6 +97,7 @@ def _animation_frame(shown: list[Turn], frame: int, note: str, font: ImageFont.F
 def write_animation(path: Path, each: list[Turn], note: str) -> None:
     """A GIF of the first few classes turning. `note` must fit one short line."""
     font = ImageFont.truetype(matplotlib.font_manager.findfont("DejaVu Sans"), 11)
-    frames = [_animation_frame(each[:ANIMATED_CLASSES], at, note, font) for at in range(len(each[0][1]))]
+    shown = each[:ANIMATED_CLASSES]
+    frames = [_animation_frame(shown, at, note, font) for at in range(min(len(chips) for _, chips in shown))]
     with writing(path, "figure") as scratch:
         frames[0].save(scratch, save_all=True, append_images=frames[1:], duration=7200 // len(frames), loop=0)

@@ -10,7 +10,7 @@ from sarjax.canvas import short
 from sarjax.data.chips import Chips, Split
 from sarjax.evaluation.comparison import Render
 from sarjax.evaluation.pairing import nearest_view
-from sarjax.physics.angles import widest_gap
+from sarjax.physics.angles import circular_distance, widest_gap
 
 SAME_VIEW_DEG = 2.5  # an azimuth is unseen if no training chip of its class is this close
 SEQUENCE_LENGTH = 7
@@ -30,9 +30,8 @@ class Views:
     real_parts: list[str]  # "test", "training" or "unused"
 
     def headings(self) -> list[str]:
-        return [
-            f"{short(name, 13)}, {at:.0f}°" for name, at in zip(self.classes, self.azimuths_deg, strict=True)
-        ]
+        views = zip(self.classes, self.azimuths_deg, strict=True)
+        return ["" if np.isnan(at) else f"{short(name, 13)}, {at:.0f}°" for name, at in views]
 
     def generate(self, render: Render) -> Float[np.ndarray, "n h w"]:
         return np.asarray(render(np.array(self.classes), self.azimuths_deg, self.real_depressions_deg, 0))
@@ -41,7 +40,10 @@ class Views:
 def views_at(split: Split, classes: Sequence[str], azimuths_deg: Sequence[float] | np.ndarray) -> Views:
     azimuths = np.asarray(azimuths_deg, np.float32) % 360
     wanted = Chips(
-        np.empty((len(classes), 0, 0)), np.array(classes), azimuths, split.train.depressions_deg[0]
+        np.empty((len(classes), 0, 0)),
+        np.array(classes),
+        azimuths,
+        (split.train or split.test).depressions_deg[0],
     )
     parts = {"test": split.test, "training": split.train, "unused": split.unused}
     rows, gaps = zip(*(nearest_view(wanted, chips) for chips in parts.values()), strict=True)
@@ -56,6 +58,19 @@ def views_at(split: Split, classes: Sequence[str], azimuths_deg: Sequence[float]
         real_depressions_deg=np.array([parts[name].depressions_deg[row] for name, row in found]),
         real_parts=[name for name, _ in found],
     )
+
+
+def unlabelled_views(real: Chips) -> Views:
+    parts = real.images, real.azimuths_deg, real.depressions_deg, ["test"] * len(real)
+    return Views(real.classes.tolist(), real.azimuths_deg, np.ones(len(real), bool), *parts)
+
+
+def tested_only(split: Split, views: Views) -> Views:
+    """One class's views, each moved to the nearest azimuth that has a test chip. None is repeated."""
+    tested = split.test.azimuths_deg[split.test.classes == views.classes[0]]
+    nearest = circular_distance(views.azimuths_deg[:, None], tested).argmin(1)
+    azimuths = tested[list(dict.fromkeys(nearest))]
+    return views_at(split, views.classes[: len(azimuths)], azimuths)
 
 
 def sample_views(split: Split, count: int) -> Views:

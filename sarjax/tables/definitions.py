@@ -1,11 +1,25 @@
 """The papers' tables as data. The string beside a row is what its paper published, one figure a column."""
 
+from sarjax.evaluation.catalogue import METRICS, TRAINING_SETS
+from sarjax.options import Changes
 from sarjax.tables.datasets import PAPER_CLASSES, classes_table, protocols_table
-from sarjax.tables.results import Column, Layout, Row
+from sarjax.tables.results import GAIN, Column, Layout, Row
 
 ASC_SCORES = "fid ssim afs delta_enl bve cmae_deg"
-CHECKS = "class_accuracy median_angle_error_deg flip_rate target_ssim speckle_acf_error diversity"
+CHECKS = (
+    "class_accuracy paper_cmae_deg median_angle_error_deg flip_rate target_ssim speckle_acf_error diversity"
+)
 TEN, FIVE, SHIPS, PLANES = "mstar_10pct", "mstar_5pct", "opensarship", "sar_airplane"
+
+_SECTORS = [(start, (start + 55) % 360) for start in range(30, 360, 60)]  # the paper's is the second
+# Protocols that only these tables use: the hold-out, with other sectors.
+SECTORS = {f"{start}°–{end}°": (start, end) for start, end in _SECTORS}
+HOLDOUTS = SECTORS | {"90°–145° and its mirror": (90, 145, 215, 270)}
+
+
+def protocol_of(name: str) -> tuple[str, Changes]:
+    """The built-in config behind a column, and what the column changes in it."""
+    return ("holdout", {"data.holdout_deg": HOLDOUTS[name]}) if name in HOLDOUTS else (name, {})
 
 
 def _columns(keys: str, *protocols: str) -> list[Column]:
@@ -13,7 +27,7 @@ def _columns(keys: str, *protocols: str) -> list[Column]:
 
 
 def _recognition(protocol: str) -> list[Column]:
-    return [Column(protocol, "class_accuracy", "recognition", part) for part in ("real", "generated", "both")]
+    return [Column(protocol, "class_accuracy", "recognition", part) for part in (*TRAINING_SETS, GAIN)]
 
 
 def _ablation(parts: str) -> Row:
@@ -41,6 +55,11 @@ def _checks(table: str, protocol: str) -> Layout:
     layout = LAYOUTS[table]
     rows = [(row, "") for row, _ in layout.rows]
     return Layout(f"{layout.title}, by scores that the paper lacks", _columns(CHECKS, protocol), rows)
+
+
+def _sectors(key: str) -> Layout:
+    title = f"{METRICS[key].meaning}, in each held-out sector"
+    return Layout(title, _columns(key, *HOLDOUTS), [(ACGAN, ""), (SCATTER3D, "")], averaged=len(SECTORS))
 
 
 DCGAN = Row("DCGAN", "dcgan")
@@ -115,7 +134,7 @@ LAYOUTS = {
     "asc-9": Layout(
         "Recognition accuracy, by what the classifier was trained on",
         _recognition("interpolation"),
-        [(ASCGAN, "85.13% 79.63% 88.29%"), (SCATTER3D, "")],
+        [(ASCGAN, "85.13% - 79.63% 88.29% -"), (SCATTER3D, "")],
     ),
     "asc-8": Layout(
         "Ablation of structure (E), target discriminator (T) and background loss (B), interpolation",
@@ -230,6 +249,9 @@ LAYOUTS |= {
         [(_aids(row, on), "") for on in (False, True) for row in (STYLEGAN2, ASCGAN)],
         figures=True,
     ),
+    "sectors": _sectors("cmae_deg"),
+    "sectors-fid": _sectors("fid"),
+    "sectors-class": _sectors("class_accuracy"),
     "few-shot": Layout(
         "Recognition accuracy from 12 chips a class, by what the classifier was trained on",
         _recognition("few_shot"),

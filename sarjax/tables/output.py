@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sarjax.canvas import save_plates
+from sarjax.configs.stored import SCORING
 from sarjax.model import history, load
 from sarjax.ownership import Ledger
 from sarjax.reports import figures
@@ -38,11 +39,8 @@ def write_tables(sweep: Sweep) -> dict[str, Table]:
 
 
 def _table(sweep: Sweep, name: str) -> Table:
-    if name in DATA_TABLES:  # from the chips if they are at hand, or else as a finished run saw them
-        seen = {
-            run.recipe.config.name: each.metrics["data"] for run in sweep.runs for each in sweep.finished(run)
-        }
-        facts = seen | sweep.facts
+    if name in DATA_TABLES:
+        facts = sweep.known_data()
         return DATA_TABLES[name](
             name, {protocol: facts[protocol] for protocol in DATA_PROTOCOLS if protocol in facts}
         )
@@ -52,7 +50,11 @@ def _table(sweep: Sweep, name: str) -> Table:
     }
     setting = _setting(sweep, [each for seeds in found.values() for each in seeds])
     return results_table(
-        name, LAYOUTS[name], lambda row, at: [each.metrics for each in found[row.label, at]], setting
+        name,
+        LAYOUTS[name],
+        lambda row, at: [each.metrics for each in found[row.label, at]],
+        setting,
+        sweep.outside,
     )
 
 
@@ -63,7 +65,7 @@ def _setting(sweep: Sweep, shown: Sequence[Stored]) -> str:
         used = [
             each.metrics["run"].get("rescored", {}).get(field, each.recipe.config[field]) for each in shown
         ]
-        scoring = field.startswith(("evaluation.", "auxiliary."))
+        scoring = field.startswith(SCORING)
         mixed = (
             scoring and len({without_folder(str(x)) for x in (*used, sweep.runs[0].recipe.config[field])}) > 1
         )

@@ -1,17 +1,23 @@
 """Several runs in one table, beside the figures that a paper published."""
 
 import collections
+import itertools
 import statistics
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS, label
+from sarjax.evaluation.catalogue import AZIMUTH_SCORES, METRICS, REFERENCE_ROWS, TRAINING_SETS, label
 from sarjax.reports.provenance import SIMULATED, caveats
-from sarjax.reports.scores import TRAINING_SETS, Scores
+from sarjax.reports.scores import Scores
 from sarjax.reports.table import Cell, Table
 
 NOT_RUN = "not run"
 NOTHING_RUN = "Nothing in this table was run."
+GAIN = "gain"  # the part of the recognition study that is no training set
+MEAN = "Mean"  # stands for a protocol, in a column that averages others
+_PARTS = TRAINING_SETS | {GAIN: "Gain over the best real row"}
+_JUDGES = dict.fromkeys((*AZIMUTH_SCORES, "class_accuracy", "sar_fd"), "recognizer")
+_JUDGES |= {"paper_cmae_deg": "estimator", "afs": "extractor"}
 PROTOCOL_NAMES = {
     "interpolation": "Interpolation",
     "holdout": "Hold-out",
@@ -38,8 +44,8 @@ class Column(NamedTuple):
 
     def read(self, metrics: Scores) -> float | None:
         if self.kind == "recognition":
-            study = metrics.get("recognition")
-            return study["rows"][self.part]["accuracy"] if study else None
+            study = metrics.get("recognition", {})
+            return (study if self.part == GAIN else study.get("rows", {})).get(self.part, {}).get("accuracy")
         scores = metrics["per_class"].get(self.part, {}) if self.kind == "class" else metrics
         return scores.get(self.key)
 
@@ -49,9 +55,10 @@ class Layout(NamedTuple):
 
     title: str
     columns: Sequence[Column]
-    rows: Sequence[tuple[Row, str]]  # each with the paper's figures for it, one a column, or with ""
+    rows: Sequence[tuple[Row, str]]  # each with the paper's figures ("-" where it has none), or with ""
     figures: bool = False  # whether the rows' chips are also drawn side by side
     dynamics: Sequence[Row] = ()  # those whose training is drawn too, with the last one's HQS module
+    averaged: int = 0  # how many of the first columns are followed by their mean
 
     def cells(self) -> list[tuple[Row, str]]:
         """Each row under each protocol."""
@@ -62,32 +69,78 @@ class Layout(NamedTuple):
 Lookup = Callable[[Row, str], Sequence[Scores]]  # a row and a protocol, to the metrics of each finished seed
 
 
-def results_table(name: str, layout: Layout, lookup: Lookup, setting: str) -> Table:
-    """`setting` states the scale, and whatever else all rows share."""
+Runs = Mapping[str, Sequence[Scores]]  # the seeds of one row, or of all, by protocol
+Values = dict[str, list[float] | None]  # one column: each row's seeds, or None if it was not run
+
+
+def results_table(
+    name: str, layout: Layout, lookup: Lookup, setting: str, outside: Mapping[str, Runs] | None = None
+) -> Table:
+    """`setting` states the scale, and whatever else all rows share. `outside` holds further rows."""
     protocols = list(dict.fromkeys(column.protocol for column in layout.columns))
-    runs = {row.label: {protocol: lookup(row, protocol) for protocol in protocols} for row, _ in layout.rows}
+    own = {row.label: {protocol: lookup(row, protocol) for protocol in protocols} for row, _ in layout.rows}
+    studied = layout.columns[0].kind == "recognition"
+    added = {
+        row: {protocol: seeds.get(protocol, []) for protocol in protocols}
+        for row, seeds in (outside or {}).items()
+        if seeds.keys() & protocols and not studied
+    }
+    runs: dict[str, Runs] = {**own, **added}
     by_protocol = {
-        protocol: [seed for row in runs.values() for seed in row[protocol]] for protocol in protocols
+        protocol: sorted((seed for row in runs.values() for seed in row[protocol]), key=is_outdated)
+        for protocol in protocols
     }
     columns = _with_own_classes(layout.columns, by_protocol)
     values = {
-        column: {row: _values(column, runs[row][column.protocol]) for row in runs} for column in columns
+        column: {row: _values(column, runs[row][column.protocol]) for row in runs}
+        | ({} if studied else _reference_values(column, by_protocol[column.protocol]))
+        for column in columns
     }
-    rows = []
-    for row, published in layout.rows:
-        quoted = dict(zip(layout.columns, published.split(), strict=True)) if published else {}
-        rows.append([Cell(row.label), *(_cell(c, row.label, values[c], quoted.get(c, "")) for c in columns)])
-    if columns[0].kind != "recognition":
-        rows += _reference_rows(columns, by_protocol)
-    headings = [_heading(column, by_protocol[column.protocol], len(protocols) > 1) for column in columns]
-    notes = [*_data_notes(by_protocol), _run_note(runs, setting), *_score_notes(columns, by_protocol)]
-    if any(published for _, published in layout.rows):
+    values = _with_mean(values, layout.averaged)
+    quoted = {row.label: _quoted(layout.columns, published) for row, published in layout.rows}
+    rows = [
+        [Cell(row), *(_cell(c, row, values[c], runs.keys(), quoted.get(row, {}).get(c, "")) for c in values)]
+        for row in values[columns[0]]
+    ]
+    scored = [metrics for seeds in by_protocol.values() for metrics in seeds]
+    headings = [_heading(column, scored, len(protocols) > 1) for column in values]
+    notes = [
+        *_data_notes(
+            {at: [seed for row in own.values() for seed in row[at]] or by_protocol[at] for at in protocols}
+        ),
+        _run_note(own, setting),
+        *_outside_notes(added),
+        *([] if studied else _fairness_notes(columns, runs, by_protocol)),
+        *_score_notes(columns, by_protocol),
+    ]
+    if any(quoted.values()):
         notes.append(
             "Figures in brackets are quoted from the paper, not measured here. "
             "They come from its own data, budget and scoring networks."
         )
     title = f"{name}. {layout.title}{' (simulated vehicles stand in)' if SIMULATED in notes else ''}"
     return Table(title, ["Method", *headings], rows, notes, "quoted from the paper")
+
+
+def is_outdated(metrics: Scores) -> bool:
+    """Whether it was scored by an evaluator that did not record its judges."""
+    return "judges" not in metrics
+
+
+def _quoted(columns: Sequence[Column], published: str) -> dict[Column, str]:
+    figures = zip(columns, published.split(), strict=True) if published else ()
+    return {column: figure for column, figure in figures if figure != "-"}
+
+
+def _with_mean(values: dict[Column, Values], count: int) -> dict[Column, Values]:
+    """Seed by seed, for the rows that have all of the first `count` columns."""
+    if not count:
+        return values
+    columns, means = list(values.items()), {}
+    for row in columns[0][1]:
+        cells = [column[row] for _, column in columns[:count]]
+        means[row] = None if None in cells else list(map(statistics.fmean, zip(*cells, strict=False)))
+    return dict([*columns[:count], (columns[0][0]._replace(protocol=MEAN), means), *columns[count:]])
 
 
 def _with_own_classes(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]) -> Sequence[Column]:
@@ -121,31 +174,28 @@ def _text(column: Column, values: list[float] | None) -> str:
     return metric.format(statistics.fmean(values)) + spread
 
 
-def _cell(column: Column, row: str, values: Mapping[str, list[float] | None], quoted: str) -> Cell:
-    means = {name: statistics.fmean(seeds) for name, seeds in values.items() if seeds}
+def _cell(column: Column, row: str, values: Values, methods: Collection[str], quoted: str) -> Cell:
+    means = {name: statistics.fmean(seeds) for name, seeds in values.items() if seeds and name in methods}
     best = {"higher": max, "lower": min}.get(METRICS[column.key].better)
     is_best = bool(best and len(means) > 1 and means.get(row) == best(means.values()))
     return Cell(_text(column, values[row]), quoted, is_best)
 
 
-def _reference_rows(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]) -> list[list[Cell]]:
-    """They depend on the data alone, so the first run that has a score gives it."""
-
-    def cell(name: str, column: Column) -> Cell:
-        seeds = runs[column.protocol]
-        rows = [metrics["references"][name] for metrics in seeds if name in metrics["references"]]
-        return Cell(_text(column, (_values(column, rows) or [])[:1] if seeds else None))
-
-    return [
-        [Cell(text), *(cell(name, column) for column in columns)] for name, text in REFERENCE_ROWS.items()
-    ]
+def _reference_values(column: Column, seeds: Sequence[Scores]) -> Values:
+    """They depend on the data and the judges alone, so the first run that has a score gives it."""
+    values: Values = {}
+    for name, text in REFERENCE_ROWS.items():
+        tried = [each for each in seeds if name in each["references"] | each["missing_references"]]
+        rows = [each["references"][name] for each in tried if name in each["references"]]
+        values[text] = (_values(column, rows) or [])[:1] if tried else None
+    return values
 
 
 def _heading(column: Column, runs: Sequence[Scores], with_protocol: bool) -> str:
     scored = next((metrics for metrics in runs if metrics["inception"]), {"inception": None})
-    part = TRAINING_SETS[column.part] if column.kind == "recognition" else column.part
+    part = _PARTS[column.part] if column.kind == "recognition" else column.part
     name = f"{part or label(column.key, scored)} {METRICS[column.key].arrow}"
-    return f"{PROTOCOL_NAMES[column.protocol]}: {name}" if with_protocol else name
+    return f"{PROTOCOL_NAMES.get(column.protocol, column.protocol)}: {name}" if with_protocol else name
 
 
 def _distinct(items: Iterable[str]) -> list[str]:
@@ -179,13 +229,48 @@ def _run_note(runs: Mapping[str, Mapping[str, Sequence[Scores]]], setting: str) 
         "Device": _stated([(row, str(run["device"])) for row, run in each]),
         "Commit": ", ".join(_distinct(run["commit"] or "unknown" for _, run in each)),
     }
-    samples = [(row, str(m["comparison"]["samples_per_chip"])) for row, seeds in cells for m in seeds]
-    if any(count != "1" for _, count in samples):
-        facts["Samples a chip"] = _stated(samples)
     words = [setting, *(f"{name}: {fact}." for name, fact in facts.items())]
     if any(len(seeds) > 1 for _, seeds in cells):
         words.append("± is the standard deviation over seeds.")
     return " ".join([*words, "Bold marks the best mean, however small its lead."])
+
+
+def _outside_notes(rows: Mapping[str, Runs]) -> list[str]:
+    notes = []
+    for row, runs in rows.items():
+        stated = all(metrics["data"]["train"] for seeds in runs.values() for metrics in seeds)
+        chips = "names the protocol's training chips" if stated else "does not name its training chips"
+        notes.append(
+            f"{row} was trained elsewhere, and {chips}. The scale and budget here do not apply to it."
+        )
+    return notes
+
+
+def _scored_by(key: str, metrics: Scores) -> Any:
+    """What tells apart the networks behind a score."""
+    if key in ("fid", "kid"):
+        return metrics["inception"]["sha256"], metrics["inception"]["n"]
+    return metrics.get("judges", {}).get(_JUDGES.get(key), {}).get("identity")
+
+
+def _fairness_notes(columns: Sequence[Column], rows: Mapping[str, Runs], by_protocol: Runs) -> list[str]:
+    """Names the rows that were not scored as the first run under their protocol was."""
+    judged: dict[str, list[str]] = collections.defaultdict(list)
+    samples: dict[str, list[tuple[str, str]]] = collections.defaultdict(list)
+    for column, (row, runs) in itertools.product(columns, rows.items()):
+        having = [metrics for metrics in by_protocol[column.protocol] if column.read(metrics) is not None]
+        for metrics in runs[column.protocol]:
+            samples[column.protocol].append((row, str(metrics["comparison"]["samples_per_chip"])))
+            if column.read(metrics) is not None:
+                judged[row] += [column.key] * (
+                    _scored_by(column.key, metrics) != _scored_by(column.key, having[0])
+                )
+    counts = _distinct(_stated(facts) for facts in samples.values())
+    notes = [f"Samples a chip: {', then '.join(counts)}."] * bool(counts)
+    if odd := [row for row, keys in judged.items() if keys]:
+        labels = ", ".join(_distinct(METRICS[key].label for row in odd for key in judged[row]))
+        notes.append(f"Other networks than the reference rows' scored {'; '.join(odd)} on {labels}.")
+    return notes
 
 
 def _score_notes(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]) -> list[str]:
@@ -199,6 +284,6 @@ def _score_notes(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]
             elif column.key in metrics["missing"]:
                 notes.append(f"{METRICS[column.key].label} is n/a where {metrics['missing'][column.key]}.")
             elif column.key in ("fid", "kid"):
-                protocol = PROTOCOL_NAMES[column.protocol]
+                protocol = PROTOCOL_NAMES.get(column.protocol, column.protocol)
                 notes.append(f"{protocol}: Inception features of {network['n']} chips, by {network['name']}.")
     return _distinct(notes)

@@ -12,13 +12,15 @@ from sarjax.configs.stored import Recipe
 from sarjax.data.chips import Split
 from sarjax.data.loading import load_split
 from sarjax.errors import InputError
+from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.methods.registry import METHODS
 from sarjax.options import Changes
 from sarjax.reports.provenance import describe_data
-from sarjax.tables.definitions import DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS
+from sarjax.tables.definitions import DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, protocol_of
 from sarjax.tables.launch import Job
+from sarjax.tables.outside import Addition, placed
 from sarjax.tables.records import Stored, stored_in, write_record
-from sarjax.tables.results import Row, recognition_note
+from sarjax.tables.results import Row, is_outdated, recognition_note
 from sarjax.training.checkpoints import Checkpoints
 
 Status = Literal["done", "to score", "to train", "no data"]
@@ -31,6 +33,7 @@ class Run:
     """One seed of a row. Rows that come to the same config, in whatever table, share it."""
 
     label: str
+    protocol: str  # as the columns name it
     spec: str  # as --config takes it
     overrides: dict[str, Any]
     recipe: Recipe
@@ -50,6 +53,7 @@ class Sweep:
     seeds: int
     overrides: Changes  # of every run
     results: Path | None  # where records are read and written
+    additions: Sequence[Addition] = ()
 
     def __post_init__(self) -> None:
         self.refresh()
@@ -63,24 +67,40 @@ class Sweep:
         self.runs = sorted(
             runs.values(), key=lambda run: (run.recipe.config.seed, run.recipe.config.name == FIVE)
         )
-        protocols = [run.recipe.config.name for run in self.runs]
+        protocols = [
+            protocol for name in self.tables if name in LAYOUTS for _, protocol in LAYOUTS[name].cells()
+        ]
         protocols += DATA_PROTOCOLS if DATA_TABLES.keys() & self.tables else ()
         self.facts = {
-            name: describe_data(self.split(name)) for name in dict.fromkeys(protocols) if name in self.data
+            name: describe_data(self.split(name))
+            for name in dict.fromkeys(protocols)
+            if protocol_of(name)[0] in self.data
         }
         self._check_same_data()
+        labels = [row.label for layout in LAYOUTS.values() for row, _ in layout.rows]
+        self.outside = placed(self.additions, self.known_data(), [*labels, *REFERENCE_ROWS.values()])
+
+    def known_data(self) -> dict[str, Any]:
+        """Each protocol's facts: from its chips if they are at hand, or as a finished run saw them."""
+        cells = (cell for name in self.tables if name in LAYOUTS for cell in LAYOUTS[name].cells())
+        seen = [(at, each.metrics) for row, at in cells for each in self.finished(self.run(row, at))]
+        seen.sort(key=lambda pair: not is_outdated(pair[1]))
+        return {protocol: metrics["data"] for protocol, metrics in seen} | self.facts
 
     def refresh(self) -> None:
         self.records = stored_in(self.results) if self.results else []
         self.stored = stored_in(self.workdir / "runs") + self.records
 
     def run(self, row: Row, protocol: str, number: int = 0) -> Run:
-        spec = f"{protocol}:method={row.method},scale={self.scale}"
+        name, changes = protocol_of(protocol)
+        spec = f"{name}:method={row.method},scale={self.scale}"
         ignored = sections().keys() - sections(row.method).keys() | ({"train"} if row.own_training else set())
         overrides = {
             field: x for field, x in self.overrides.items() if field.partition(".")[0] not in ignored
         }
-        overrides |= {"data.path": self.data.get(protocol, ""), **row.switches}
+        overrides |= {"data.path": self.data.get(name, ""), **changes, **row.switches}
+        if protocol in DATA_PROTOCOLS:  # the main paper's tables have its estimator's CMAE too
+            overrides.setdefault("evaluation.paper_cmae", True)
         config = load_config(spec, overrides)
         overrides["seed"] = config.seed = config.seed + number
         check_config(config)
@@ -91,12 +111,13 @@ class Sweep:
             for each in self.stored
             if each not in self.records and each.recipe.is_same_run(recipe)
         )
-        folder = next(own, self.workdir / "runs" / f"{protocol}-{row.method}-{key}")
-        return Run(row.label, spec, overrides, recipe, key, folder)
+        folder = next(own, self.workdir / "runs" / f"{name}-{row.method}-{key}")
+        return Run(row.label, protocol, spec, overrides, recipe, key, folder)
 
     def split(self, protocol: str) -> Split:
+        name, changes = protocol_of(protocol)
         config = load_config(
-            f"{protocol}:scale={self.scale}", {**self.overrides, "data.path": self.data[protocol]}
+            f"{name}:scale={self.scale}", {**self.overrides, **changes, "data.path": self.data[name]}
         )
         split = load_split(config.data)
         side = split.train.images.shape[1]
@@ -120,7 +141,7 @@ class Sweep:
             alike[0] if alike else run,
         )
         by_seed: dict[int, Stored] = {}
-        for each in sorted(alike, key=lambda each: not recognition_note(each.metrics)):
+        for each in sorted(alike, key=_lack):
             if each.recipe.is_same_run(model.recipe, "seed"):
                 by_seed.setdefault(each.recipe.config.seed, each)
         return [by_seed[seed] for seed in sorted(by_seed)]
@@ -132,7 +153,7 @@ class Sweep:
             for each in (*self._scored(run), *self.finished(run)):
                 facts = each.metrics["data"]
                 own = f"those of {each.folder}", facts["fingerprint"]
-                source, fingerprint = first.setdefault(run.recipe.config.name, own)
+                source, fingerprint = first.setdefault(run.protocol, own)
                 if facts["fingerprint"] != fingerprint:
                     raise InputError(
                         f"{each.folder} was run on other chips than {source}"
@@ -143,9 +164,13 @@ class Sweep:
         return [each for each in self.stored if each.recipe.is_same_run(run.recipe) and each.metrics]
 
     def status(self, run: Run) -> Status:
-        if any(
-            recognition_note(each.metrics) or not run.recipe.config[RECOGNITION] for each in self._scored(run)
-        ):
+        """A run that an earlier evaluator scored is scored again, if its weights and chips are at hand."""
+        config = run.recipe.config
+        scored = [
+            each for each in self._scored(run) if recognition_note(each.metrics) or not config[RECOGNITION]
+        ]
+        outdated = all(is_outdated(each.metrics) for each in scored)
+        if scored and not (outdated and config.name in self.data and is_trained(run.folder)):
             return "done"
         if run.recipe.config.name not in self.data:
             return "no data"
@@ -168,10 +193,15 @@ class Sweep:
         return Job(run.folder.name, command, self.workdir / "logs" / f"{run.folder.name}.log")
 
     def record(self, run: Run) -> None:
-        scored = sorted(self._scored(run), key=lambda each: not recognition_note(each.metrics))
+        scored = sorted(self._scored(run), key=_lack)
         if self.results and scored and scored[0].folder == run.folder:
             folders = (each.folder for each in scored if each in self.records)
             write_record(next(folders, self.results / run.key), scored[0])
+
+
+def _lack(run: Stored) -> tuple[bool, bool]:
+    """Sorts the scorings of one run, fullest first."""
+    return not recognition_note(run.metrics), is_outdated(run.metrics)
 
 
 def is_trained(folder: Path) -> bool:

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
-from tqdm import tqdm
-
 from sarjax.methods.contract import Batch, Method, Trees, Variables
+from sarjax.progress import progress_bar
 from sarjax.training.loop import CHECK_EVERY, Trainer
 from sarjax.training.placement import local_mesh
 
@@ -19,22 +18,26 @@ _abandoned: contextvars.ContextVar[threading.Event | None] = contextvars.Context
 
 
 def fit(method: Method, data: Batch, seed: int, name: str, frozen: Trees | None = None) -> Variables:
-    trainer, abandoned = Trainer(method, data, seed, local_mesh(), CHECK_EVERY), _abandoned.get()
+    trainer = Trainer(method, data, seed, local_mesh(), CHECK_EVERY)
     state = trainer.init(frozen or {})
     trainer.compile(state)
-    with tqdm(desc=name, total=method.steps, unit="step", leave=False, disable=None) as bar:
+    with progress_bar(f"Training the {name}", method.steps, "step") as bar:
         for progress in trainer.run(state):
-            if abandoned and abandoned.is_set():
-                raise CancelledError
+            stop_if_abandoned()
             bar.update(progress.step - bar.n)
             state = progress.state
     return state.variables
 
 
+def stop_if_abandoned() -> None:
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise CancelledError
+
+
 def side_by_side(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
     """Runs two jobs at once, since one small network leaves much of a device idle.
 
-    If `first` fails or is interrupted, a `fit` in `second` stops too.
+    If `first` fails or is interrupted, `second` stops too, at its next `stop_if_abandoned`.
     """
     abandoned = threading.Event()
     with ThreadPoolExecutor(1, initializer=_abandoned.set, initargs=(abandoned,)) as pool:

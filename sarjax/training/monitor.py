@@ -1,24 +1,21 @@
 """What a user sees of a run: the progress bar, and TensorBoard's scalars and pictures."""
 
 import collections
-import logging
 import statistics
 import time
 from pathlib import Path
 
 import jax
 import numpy as np
-from tqdm import tqdm
 
 from sarjax.methods.contract import Condition, GenerativeMethod, Trees
+from sarjax.progress import progress_bar
 from sarjax.training.events import create_writer
 from sarjax.training.loop import Progress
 from sarjax.training.rendering import CHIPS, Renderer
 
-log = logging.getLogger(__name__)
-
 POINTS = 250  # on each curve, in a whole run
-LONGEST_SILENCE_S = 60.0
+LONGEST_GAP_S = 60.0  # between two of them
 GRID_AZIMUTHS = 8
 GRID_CLASSES = 10
 
@@ -29,20 +26,16 @@ class Monitor:
         self.silent = jax.process_index() > 0
         self.writer = create_writer(workdir, self.silent)
         self.writer.write_texts(start, {"run": header})
-        hidden = self.silent or None  # None hides it unless there is a terminal
-        self.bar = tqdm(
-            desc="training", total=method.steps, initial=start, unit="step", smoothing=0.05, disable=hidden
-        )
+        self.bar = progress_bar("Training", method.steps, "step", start, self.silent)
         self.series: dict[str, list[float]] = collections.defaultdict(list)
         self.last_step, self.last_time = start, time.monotonic()
-        self.said_time = self.last_time
 
     def update(self, progress: Progress) -> None:
         self.bar.update(progress.step - self.bar.n)
         for name, value in progress.scalars.items():
             self.series[name].append(value)
         steps, now = progress.step - self.last_step, time.monotonic()
-        due = steps * POINTS >= self.method.steps or now - self.last_time > LONGEST_SILENCE_S
+        due = steps * POINTS >= self.method.steps or now - self.last_time > LONGEST_GAP_S
         if not due and progress.step < self.method.steps:
             return
         seconds_per_step = (now - self.last_time) / steps
@@ -52,10 +45,6 @@ class Monitor:
         self.writer.write_scalars(progress.step, scalars)
         self.series.clear()
         self.last_step, self.last_time = progress.step, now
-        if self.bar.disable and not self.silent and now - self.said_time > LONGEST_SILENCE_S:
-            left = tqdm.format_interval((self.method.steps - progress.step) * seconds_per_step)
-            log.info("Step %d of %d, %s left at this pace.", progress.step, self.method.steps, left)
-            self.said_time = now
 
     def show(self, step: int, weights: Trees) -> None:
         """A row a class and a column an azimuth, with the same noise each time; and diversity over z."""

@@ -4,7 +4,7 @@ import pytest
 from sarjax.configs.loading import load_config
 from sarjax.data.loading import load_split
 from sarjax.evaluation.comparison import Comparison
-from sarjax.evaluation.references import reference_answers
+from sarjax.evaluation.references import reference_samples
 from sarjax.metrics.background import looks_and_variance
 from sarjax.metrics.similarity import ssim
 
@@ -16,7 +16,7 @@ def test_the_rows_give_mstars_known_floors(real_data):
     split = load_split(config)
     comparison = Comparison("test", "", split.class_names, split.test, split.train, split.reference, "")
     for name, floors in {"second_look": (0.295, 0.16), "nearest_training": (0.189, 0.13)}.items():
-        images = reference_answers(name, comparison, 2.5).images
+        images = reference_samples(name, comparison, 2.5).images
         similarity = np.mean(
             [ssim(real, image[None]) for real, image in zip(split.test.images, images, strict=True)]
         )

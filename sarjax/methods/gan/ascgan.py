@@ -102,6 +102,12 @@ class StyleGAN2(GAN):
     def takes_side(cls, side: int) -> bool:
         return side >= 32 and not side & (side - 1)
 
+    def sample_with_noise(
+        self, weights: Trees, condition: Condition, key: PRNGKeyArray, noise_key: PRNGKeyArray
+    ) -> Images:
+        ws = self.backbone.styles(weights["params"], condition, key, False)
+        return self.backbone.draw(weights["params"], ws, condition, noise_key)[0]
+
     def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
         ws = self.backbone.styles(weights["params"], condition, key, False)
         _, structure = self.backbone.draw(weights["params"], ws, condition, key)

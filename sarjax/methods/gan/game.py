@@ -178,6 +178,7 @@ class GAN(GenerativeMethod):
     backbone_type: type[Backbone]
     addon_types: Sequence[type[Addon]]
     switched_on: Sequence[str] = ()  # the config fields that its preset sets
+    separates_noise = True  # trivially, in a generator that has none
 
     def __init__(self, config: ConfigDict, task: Task) -> None:
         super().__init__(config, task)

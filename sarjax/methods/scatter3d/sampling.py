@@ -18,17 +18,28 @@ TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brigh
 
 
 class Sampler(Imaging):
+    """Its z is what a chip has one of: glint, steadiness and exposure. Texture and speckle are its noise."""
+
+    separates_noise = True
+
     def sample(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> Images:
-        return 2 * self._draws(weights, condition, key)["chip"][..., None] - 1
+        return self.sample_with_noise(weights, condition, key, key)
+
+    def sample_with_noise(
+        self, weights: Trees, condition: Condition, key: PRNGKeyArray, noise_key: PRNGKeyArray
+    ) -> Images:
+        return 2 * self._draws(weights, condition, key, noise_key)["chip"][..., None] - 1
 
     def layers(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
-        return {name: maps for name, maps in self._draws(weights, condition, key).items() if name != "chip"}
+        return {name: x for name, x in self._draws(weights, condition, key, key).items() if name != "chip"}
 
-    def _draws(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> dict[str, Array]:
-        keys = jax.random.split(key, len(condition.label))
-        return jax.vmap(functools.partial(self._draw, weights))(self.complete(condition), keys)
+    def _draws(self, weights: Trees, condition: Condition, *keys: PRNGKeyArray) -> dict[str, Array]:
+        each = (jax.random.split(key, len(condition.label)) for key in keys)
+        return jax.vmap(functools.partial(self._draw, weights))(self.complete(condition), *each)
 
-    def _draw(self, weights: Trees, view: Condition, key: PRNGKeyArray) -> dict[str, Array]:
+    def _draw(
+        self, weights: Trees, view: Condition, key: PRNGKeyArray, noise: PRNGKeyArray
+    ) -> dict[str, Array]:
         """One chip, and the layers behind it."""
         found, site = weights["survey"], weights["site"]
         at, tone = (view.label, aspect.azimuth_bin(view.azimuth_deg)), Tone(**found["tone"])
@@ -36,11 +47,13 @@ class Sampler(Imaging):
         glint = site["glint"]["spread"] * jax.random.normal(named_key(key, "glint"))
         maps, look = self.render(row_of(weights["bodies"], view.label), view, nuisances.at[2].add(glint))
         known = scene.ground_to_image(clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look)
-        ground = clutter.reflectivity(self.options.keep_ground * known, found, at, named_key(key, "texture"))
+        ground = clutter.reflectivity(
+            self.options.keep_ground * known, found, at, named_key(noise, "texture")
+        )
         steady = self._steady(maps.target, found["spacing_deg"][view.label], named_key(key, "steadiness"))
         diffuse = maps.clutter * ground + maps.target - steady
         grain = speckle.Grain(**found["grain"])
-        field = speckle.draw_rician(named_key(key, "speckle"), grain, steady, diffuse)
+        field = speckle.draw_rician(named_key(noise, "speckle"), grain, steady, diffuse)
         intensity = field.real**2 + field.imag**2
         middle = centre_crop(intensity[None], self.side)[0]
         level = clutter.expose(middle, found, at, named_key(key, "exposure"))

@@ -1,8 +1,7 @@
 // The slider. Names reach the page through textContent and Option alone, so they stay text.
 const $ = (id) => document.getElementById(id);
 const turns = JSON.parse($("turns").textContent);
-const count = turns[0].frames.length;
-const step = 360 / count;
+const current = () => turns[$("class").selectedIndex];
 let timer = null;
 
 // A point of the dial: clockwise from up, as azimuths are.
@@ -12,9 +11,9 @@ function at(radius, degrees) {
 }
 
 function showFrame(index) {
-  $("azimuth").value = index % count;
-  const turn = turns[$("class").selectedIndex];
-  const frame = turn.frames[index % count];
+  const turn = current();
+  const frame = turn.frames[index % turn.frames.length];
+  $("azimuth").value = index % turn.frames.length;
   const state = frame.unseen ? "unseen" : "trained on";
   $("generated").src = frame.chip;
   $("real").src = turn.real[frame.real];
@@ -28,7 +27,9 @@ function showFrame(index) {
 }
 
 function showClass() {
-  const { trained, frames } = turns[$("class").selectedIndex];
+  const { trained, frames, step } = current();
+  const count = frames.length;
+  $("azimuth").max = count - 1;
   const tick = (azimuth) => `M${at(69, azimuth)} L${at(78, azimuth)}`;
   const arc = ({ azimuth }) => `M${at(84, azimuth - step / 2)} A84 84 0 0 1 ${at(84, azimuth + step / 2)}`;
   const band = ({ unseen }, index) =>
@@ -41,7 +42,7 @@ function showClass() {
 
 function play(on) {
   clearInterval(timer);
-  timer = on ? setInterval(() => showFrame($("azimuth").valueAsNumber + 1), 8000 / count) : null;
+  timer = on ? setInterval(() => showFrame($("azimuth").valueAsNumber + 1), (8000 * current().step) / 360) : null;
   $("play").textContent = on ? "Pause" : "Play";
 }
 
@@ -50,12 +51,13 @@ function turnTowards(event) {
   const { left, top, width, height } = $("dial").getBoundingClientRect();
   const angle = Math.atan2(event.clientX - left - width / 2, top + height / 2 - event.clientY);
   play(false);
-  showFrame(Math.round((angle / (2 * Math.PI) + 1) * count));
+  const nearness = current().frames.map(({ azimuth }) => Math.cos(angle - (azimuth * Math.PI) / 180));
+  showFrame(nearness.indexOf(Math.max(...nearness)));
 }
 
 $("class").append(...turns.map((turn) => new Option(turn.name)));
 $("class").onchange = showClass;
-$("azimuth").max = count - 1;
+$("azimuth").max = turns[0].frames.length - 1;
 $("azimuth").oninput = () => {
   play(false);
   showFrame($("azimuth").valueAsNumber);
