@@ -175,12 +175,17 @@ def _report(
     } | {name: model.about[name] for name in ("version", "commit", "device", "precision", "train_seconds")}
     run |= {name: fact for name, fact in facts.items() if fact}
     metrics: dict[str, Any] = {"data": describe_data(split), "run": run}
-    if evaluator:
-        log.info("Scoring step %d of %d.", model.step, model.method.steps)
-        metrics = evaluator.run(model.render, model.method.separates_noise) | metrics
-        write_json(workdir / "metrics.json", metrics, "run")
     note = " ".join(caveats(metrics["data"], config.aids.enabled))
-    write_extras(workdir, model.method, model.weights, note)
+
+    def score(evaluator: RunEvaluator) -> None:
+        log.info("Scoring step %d of %d.", model.step, model.method.steps)
+        metrics.update(evaluator.run(model.render, model.method.separates_noise))
+        write_json(workdir / "metrics.json", metrics, "run")
+
+    side_by_side(
+        lambda: evaluator and score(evaluator),
+        lambda: write_extras(workdir, model.method, model.weights, note),
+    )
     if hqs := model.method.needs.get("hqs"):
         write_dynamics(
             {config.method: (workdir, history(workdir))}, split.train, hqs, workdir / "figures", note
