@@ -27,7 +27,7 @@ from sarjax.options import Changes
 from sarjax.ownership import write_json
 from sarjax.reports.dynamics import write_dynamics
 from sarjax.reports.provenance import caveats, describe_data
-from sarjax.reports.report import write_extras, write_report
+from sarjax.reports.report import Turns, draw_run, write_extras, write_report
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.fitting import side_by_side
 from sarjax.training.placement import describe_devices, use_compilation_cache
@@ -175,20 +175,21 @@ def _report(
     } | {name: model.about[name] for name in ("version", "commit", "device", "precision", "train_seconds")}
     run |= {name: fact for name, fact in facts.items() if fact}
     metrics: dict[str, Any] = {"data": describe_data(split), "run": run}
-    note = " ".join(caveats(metrics["data"], config.aids.enabled))
+    note = " ".join(warnings := caveats(metrics["data"], config.aids.enabled))
 
     def score(evaluator: RunEvaluator) -> None:
         log.info("Scoring step %d of %d.", model.step, model.method.steps)
         metrics.update(evaluator.run(model.render, model.method.separates_noise))
         write_json(workdir / "metrics.json", metrics, "run")
 
-    side_by_side(
-        lambda: evaluator and score(evaluator),
-        lambda: write_extras(workdir, model.method, model.weights, note),
-    )
+    def draw() -> Turns:
+        write_extras(workdir, model.method, model.weights, note)
+        return draw_run(workdir, config, split, model.render, warnings)
+
+    _, turns = side_by_side(lambda: evaluator and score(evaluator), draw)
     if hqs := model.method.needs.get("hqs"):
         write_dynamics(
             {config.method: (workdir, history(workdir))}, split.train, hqs, workdir / "figures", note
         )
-    log.info("Wrote %s.", write_report(workdir, config, split, metrics, model.render))
+    log.info("Wrote %s.", write_report(workdir, config, split, metrics, model.render, turns))
     return metrics if evaluator else {}

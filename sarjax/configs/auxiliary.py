@@ -121,7 +121,7 @@ class AuxiliaryOptions(Options):
         "smoke": _SMOKE,
     }
 
-    extractor: Extractor = Extractor(steps=500, batch_size=16, learning_rate=2e-2, weight_decay=1e-2)
+    extractor: Extractor = Extractor(steps=500, batch_size=8, learning_rate=2e-2, weight_decay=1e-2)
     recognizer: Recognizer = Recognizer()
     estimator: ConvNet = ConvNet(4000, 8, side=128, augmentation=Augmentation(exchange=True))  # the paper's
     recognition: Recognition = Recognition(learning_rate=3e-3, muon=False, widths=(64, 128, 256, 512))

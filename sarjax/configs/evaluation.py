@@ -25,7 +25,7 @@ class EvaluationOptions(Options):
     samples_per_chip: Count | None = (
         None  # None for as many as make `least_samples`. FID uses the first alone
     )
-    least_samples: Count = 600  # in all, so that one flip moves CMAE by 0.3° at most
+    least_samples: Count = 360  # in all, so that one flip moves CMAE by 0.5° at most
     max_training_chips: Count = 300  # with no test chips, how many training chips stand in for them
     pairing_deg: Weight = 2.5  # two chips of a class within this azimuth are the same view
     resamples: Annotated[int, at_least(20)] = 1000  # of the bootstrap behind the 95% intervals

@@ -32,6 +32,7 @@ _CHANGED_DEFAULTS = (
     ("scatter3d.steadiness", 0.95, 0.0),
     ("scatter3d.keep_ground", True, False),
     ("evaluation.samples_per_chip", 1, None),
+    ("auxiliary.extractor.batch_size", 16, 8),
     ("auxiliary.recognizer.steps", 2000, 1000),
     ("auxiliary.recognizer.widths", (16, 32, 64, 128), (32, 32, 64, 64)),
     ("auxiliary.recognizer.augmentation.shift", 1 / 32, 1 / 64),

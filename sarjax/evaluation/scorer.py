@@ -62,12 +62,13 @@ class Scorer:
         unsplit = DIVERSITY_PARTS - samples.diversity_parts.keys()
         missing = dict.fromkeys(unsplit, "needs a generator whose noise can be drawn apart from its z")
         missing |= self.missing | samples.withheld
-        values = {**self._pairwise(samples), **self._physical(samples), "diversity": samples.diversity}
-        values |= samples.diversity_parts
+        values, sets = side_by_side(
+            lambda: {**self._pairwise(samples), **self._physical(samples), "diversity": samples.diversity},
+            lambda: self.inception and "fid" not in missing and self._inception_sets(self.inception, samples),
+        )
+        values |= samples.diversity_parts | dict.fromkeys(("fid", "kid") if sets else (), sets)
         if len(training := self.comparison.training.images) > samples.copy_rank:
             values["copy_distance"] = copy_distance(samples.images, training, samples.copy_rank)
-        if self.inception and "fid" not in missing:
-            values["fid"] = values["kid"] = self._inception_sets(self.inception, samples)
         if "recognizer" in self._audits:
             values |= self._judged(samples)
         measured = Measurements(samples.real_rows, values, missing)

@@ -44,6 +44,8 @@ _DRAWN = (*(f"{name}.png" for name in (*FIGURE_ORDER, "counterfactuals")), ANIMA
 GENERATED = "Generated"
 CSS_PIXELS_PER_INCH = 118  # at which seven chips fill the page's width
 
+Turns = list[turn.Turn]
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("sarjax.reports", "page"),
     autoescape=True,
@@ -53,29 +55,45 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
+def draw_run(workdir: Path, config: ConfigDict, split: Split, render: Render, warnings: list[str]) -> Turns:
+    """Writes `sheet.png` and the figures that need no score, and returns the frames of the slider."""
+    samples = sample_views(split, _sample_columns(split))
+    plates = _plates(config.method, render, samples, samples.generate(render), sequence_views(split))
+    _replace_figures(workdir / "figures", plates, _run_note(config, split, warnings))
+    write_sheet(workdir / SHEET_NAME, split, render)
+    return [(views, views.generate(render)) for views in turn.all_round(split)]
+
+
 def write_report(
-    workdir: Path, config: ConfigDict, split: Split, metrics: Mapping[str, Any], render: Render
+    workdir: Path,
+    config: ConfigDict,
+    split: Split,
+    metrics: Mapping[str, Any],
+    render: Render,
+    turns: Turns | None = None,
 ) -> Path:
     """Writes `figures/`, `sheet.png` and `report.html`, and returns the path of the last.
 
-    The page also takes in whatever else `save_figure` has left in `figures/`.
+    `turns` are those of `draw_run`, if that has been called. The page takes in all that is in `figures/`.
     """
-    folder, run = workdir / "figures", metrics["run"]
-    warnings = caveats(metrics["data"], run["aids"])
-    fit_only = ["There are no test chips, so the real ones here were trained on."] * (not len(split.test))
-    note = " ".join([*fit_only, f"{config.method} at scale {config.scale}.", *warnings])
-    samples = sample_views(split, _sample_columns(split))
-    generated = samples.generate(render)
-    plates = [*_plates(config.method, metrics, render, samples, generated, sequence_views(split))]
+    folder, warnings = workdir / "figures", caveats(metrics["data"], metrics["run"]["aids"])
+    turns = turns or draw_run(workdir, config, split, render, warnings)
+    plates = [against_azimuth(config.method, metrics)] if "chips" in metrics else []
     if metrics.get("xfake"):
-        chips = Chips(generated, np.array(samples.classes), samples.azimuths_deg, scaling=split.train.scaling)
-        plates.append(figures.counterfactuals(config.method, samples, explain(chips, split, config)))
-    _save(folder, plates, note)
-    write_sheet(workdir / SHEET_NAME, split, render)
-    turns = [(views, views.generate(render)) for views in turn.all_round(split)]
+        views = sample_views(split, _sample_columns(split))
+        chips = Chips(
+            views.generate(render), np.array(views.classes), views.azimuths_deg, scaling=split.train.scaling
+        )
+        plates.append(figures.counterfactuals(config.method, views, explain(chips, split, config)))
+    save_plates(folder, plates, _run_note(config, split, warnings))
     page = _page((config.method, config.name), config.to_dict(), split, metrics, turns, folder, warnings)
     write_text(workdir / "report.html", page, "run")
     return workdir / "report.html"
+
+
+def _run_note(config: ConfigDict, split: Split, warnings: list[str]) -> str:
+    fit_only = ["There are no test chips, so the real ones here were trained on."] * (not len(split.test))
+    return " ".join([*fit_only, f"{config.method} at scale {config.scale}.", *warnings])
 
 
 def check_set_report(path: Path) -> None:
@@ -105,9 +123,9 @@ def write_set_report(path: Path, config: ConfigDict, matched: Matched, metrics: 
         samples, generated = unlabelled_views(split.test[rows]), matched.generated.images[rows]
     if not len(split.train):
         warnings.append("The training chips were not given, so every azimuth is shown as unseen.")
-    _save(
-        folder, _plates(GENERATED, metrics, matched.render, samples, generated, sequence), " ".join(warnings)
-    )
+    plates = [*_plates(GENERATED, matched.render, samples, generated, sequence)]
+    plates += [against_azimuth(GENERATED, metrics)] if matched.comparison.paired else []
+    _replace_figures(folder, plates, " ".join(warnings))
     settings = {name: config[name].to_dict() for name in ("evaluation", "auxiliary")}
     page = _page((GENERATED, "real chips"), settings, split, metrics, turns, folder, warnings)
     write_text(path, page, "scores")
@@ -135,20 +153,12 @@ def _sample_columns(split: Split) -> int:
 
 
 def _plates(
-    name: str,
-    metrics: Mapping[str, Any],
-    render: Render,
-    samples: Views,
-    generated: np.ndarray,
-    sequence: Views | None,
+    name: str, render: Render, samples: Views, generated: np.ndarray, gap: Views | None
 ) -> Iterator[Plate]:
-    in_gap = {name: sequence.generate(render)} if sequence else {}
-    yield from figures.plates(samples, {name: generated}, sequence, in_gap)
-    if "azimuth_deg" in metrics.get("chips", ()) and not np.isnan(samples.azimuths_deg).any():
-        yield against_azimuth(name, metrics)
+    return figures.plates(samples, {name: generated}, gap, {name: gap.generate(render)} if gap else {})
 
 
-def _save(folder: Path, plates: Iterable[Plate], note: str) -> None:
+def _replace_figures(folder: Path, plates: Iterable[Plate], note: str) -> None:
     Ledger(folder, "figure").remove(_DRAWN)  # one that is not drawn again would show other chips
     save_plates(folder, plates, note)
 
@@ -158,7 +168,7 @@ def _page(
     settings: Mapping[str, Any],
     split: Split,
     metrics: Mapping[str, Any],
-    turns: list[turn.Turn],
+    turns: Turns,
     folder: Path,
     warnings: list[str],
 ) -> str:

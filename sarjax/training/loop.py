@@ -21,6 +21,7 @@ from sarjax.training.placement import compiler_options, replicated
 
 # Steps between looks at the losses. A look waits for the device: that idles an accelerator, but not a CPU.
 CHECK_EVERY = 16
+_LONG_RUN = 100_000  # steps: beyond this, compilation takes no time worth saving
 _LEAST_ROWS = 4096  # that are shuffled at a time: a small set gets many passes at once
 
 
@@ -73,8 +74,13 @@ class Trainer:
         self.data, self.seed = jax.tree.map(self._replicate, (data, jnp.uint32(seed)))
         self.shuffle = Shuffle(len(data.index), seed)
         jit = functools.partial(jax.jit, out_shardings=replicated(mesh))
-        update = functools.partial(jit, donate_argnums=0, compiler_options=compiler_options(method.steps))
-        self.compiled = {phase.name: update(functools.partial(self._update, phase)) for phase in self.phases}
+        self.compiled = {}
+        for phase in self.phases:
+            calls = sum(map(phase.runs_on, range(min(method.steps, _LONG_RUN))))
+            options = compiler_options(calls, method.small_arrays)
+            self.compiled[phase.name] = jit(
+                functools.partial(self._update, phase), donate_argnums=0, compiler_options=options
+            )
         self._init = jit(self._initial_state, compiler_options=compiler_options(1))
 
     def init(self, frozen: Trees) -> State:

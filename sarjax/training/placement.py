@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,18 +27,21 @@ def use_compilation_cache() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
-def compiler_options(calls: int) -> dict[str, int]:
+def compiler_options(calls: int, small_arrays: bool = False) -> dict[str, Any]:
     """Trades compilation time against speed, for code that will be called this often.
 
     On a CPU, LLVM's level 1 runs as fast as the default and compiles in two thirds of the time; level 0
-    compiles in 40% and runs 2.5 times slower. On a GPU, tuning a Triton kernel for each of a GAN's hundreds
-    of small matrix products takes minutes, and cuBLAS needs no tuning.
+    compiles in 40% and runs 2.5 times slower. The older emitters, which JAX 0.11 dropped, compile in a third
+    of the time and run up to a third slower. Sharing a pass over `small_arrays` among threads costs more than
+    it saves. On a GPU, tuning a Triton kernel for each of a GAN's hundreds of small matrix products takes
+    minutes, and cuBLAS needs no tuning.
     """
-    options: dict[str, dict[str, int]] = {
-        "cpu": {"xla_backend_optimization_level": int(calls > 64)},
-        "gpu": {"xla_gpu_enable_triton_gemm": False},
-    }
-    return options.get(jax.default_backend(), {})
+    cpu: dict[str, Any] = {"xla_backend_optimization_level": int(calls > 64)}
+    if calls <= 1000 and jax.__version_info__ < (0, 11):
+        cpu["xla_cpu_use_fusion_emitters"] = False
+    if small_arrays:
+        cpu["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+    return {"cpu": cpu, "gpu": {"xla_gpu_enable_triton_gemm": False}}.get(jax.default_backend(), {})
 
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sarjax.auxiliary.extractor import Extraction, peak_maps, pretrained_extractor
-from sarjax.auxiliary.judges import scatterer_features
+from sarjax.auxiliary.judges import Judges
 from sarjax.configs.auxiliary import auxiliary_config
 from sarjax.data.simulation import simulate_chips
 from sarjax.physics.regions import centre_crop, target_mask
@@ -19,7 +19,7 @@ def test_the_judge_finds_the_peaks_of_new_chips_and_ignores_the_background(chips
     config = auxiliary_config("smoke")
     config.extractor.update(steps=150, simulated_chips=16, real_chips=32)
     known, new = chips[:32], chips.images[32:]
-    features = scatterer_features(new, known, config)
+    features = (judges := Judges(known, (), config)).scatterer_maps(new)
 
     def unit(rows):
         return rows / np.linalg.norm(rows, axis=1, keepdims=True)
@@ -28,7 +28,7 @@ def test_the_judge_finds_the_peaks_of_new_chips_and_ignores_the_background(chips
     cosines = unit(features) @ unit(peaks).T
     own, others = cosines.diagonal().mean(), cosines[~np.eye(len(new), dtype=bool)].mean()
     assert own > max(0.65, others + 0.15)
-    np.testing.assert_array_equal(scatterer_features(new * target_mask(SIZE, SIZE), known, config), features)
+    np.testing.assert_array_equal(judges.scatterer_maps(new * target_mask(SIZE, SIZE)), features)
 
 
 def test_guide_and_judge_share_neither_seed_nor_simulated_chips(monkeypatch):

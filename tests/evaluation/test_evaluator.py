@@ -12,11 +12,11 @@ from sarjax.data.chips import Split
 from sarjax.data.simulation import simulate_chips
 from sarjax.errors import InputError
 from sarjax.evaluation import scorer
-from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS
-from sarjax.evaluation.evaluator import evaluate_run
+from sarjax.evaluation.catalogue import DIVERSITY_PARTS, METRICS, REFERENCE_ROWS
+from sarjax.evaluation.evaluator import RunEvaluator
 from sarjax.evaluation.inception import DownloadError
 from sarjax.evaluation.pairing import nearest_view
-from sarjax.evaluation.sets import score_chips
+from sarjax.evaluation.sets import match_chips
 from sarjax.physics.regions import target_mask
 
 CLASSES = ("crane", "scout")
@@ -31,10 +31,15 @@ def honest(classes, azimuths, depressions, seed):
     return simulate_chips(classes, azimuths, depressions, 100 + seed, SIZE).images
 
 
+def evaluate_run(render, split, config, **options):
+    return RunEvaluator(split, config).run(render, **options)
+
+
 def settings(**changes):
     config = load_config("custom:scale=smoke")
     config.auxiliary.recognizer.update(steps=400, widths=(16, 32))
-    config.evaluation.update({"image_quality": False, "references": False} | changes)
+    config.auxiliary.extractor.steps = 150
+    config.evaluation.update({"image_quality": False, "references": False, "samples_per_chip": 1} | changes)
     check_config(config)
     return config
 
@@ -57,7 +62,7 @@ def clearly_above(a, b, key):
 def test_every_row_is_strict_json_with_a_score_or_a_reason(baseline):
     assert json.loads(json.dumps(baseline, allow_nan=False)) == baseline
     assert list(baseline["references"]) == list(REFERENCE_ROWS)
-    assert set(baseline["missing"]) == {"fid", "kid"}
+    assert set(baseline["missing"]) == {"fid", "kid", "paper_cmae_deg", *DIVERSITY_PARTS}
     for row in (baseline, *baseline["references"].values()):
         assert {len(column) for column in row["chips"].values()} == {24}
         for scores in (row, *row["per_class"].values()):
@@ -246,7 +251,7 @@ def test_a_runs_chips_score_the_same_as_anybodys(split, baseline):
             for name in columns
         },
     )
-    metrics = score_chips(settings(), generated[::-1], test, reference=everything, training=split.train)
+    metrics = match_chips(settings(), generated[::-1], test, everything, split.train).scores(settings())
     assert metrics["comparison"]["judges"] == "144 reference chips"  # neither the scored chips nor the truck
     for key in ("ssim", "afs", "delta_enl", "cmae_deg", "sar_fd", "copy_distance"):
         assert metrics[key] == pytest.approx(baseline[key], rel=1e-3)

@@ -22,6 +22,8 @@ TAIL = 6.0  # of the likelihood: the lower, the less a pixel far above its mean 
 
 
 class Fit(Imaging):
+    small_arrays = True
+
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
         def pixels(rows: Int[Array, " k"]) -> Float[Array, "k h w"]:
             return self.pixels(jnp.asarray(data.images)[rows])
