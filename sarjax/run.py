@@ -177,16 +177,17 @@ def _report(
     metrics: dict[str, Any] = {"data": describe_data(split), "run": run}
     note = " ".join(warnings := caveats(metrics["data"], config.aids.enabled))
 
-    def score(evaluator: RunEvaluator) -> None:
-        log.info("Scoring step %d of %d.", model.step, model.method.steps)
-        metrics.update(evaluator.run(model.render, model.method.separates_noise))
-        write_json(workdir / "metrics.json", metrics, "run")
+    def score() -> None:
+        if evaluator:
+            log.info("Scoring step %d of %d.", model.step, model.method.steps)
+            metrics.update(evaluator.run(model.render, model.method.separates_noise))
+            write_json(workdir / "metrics.json", metrics, "run")
 
     def draw() -> Turns:
         write_extras(workdir, model.method, model.weights, note)
         return draw_run(workdir, config, split, model.render, warnings)
 
-    _, turns = side_by_side(lambda: evaluator and score(evaluator), draw)
+    _, turns = side_by_side(score, draw)
     if hqs := model.method.needs.get("hqs"):
         write_dynamics(
             {config.method: (workdir, history(workdir))}, split.train, hqs, workdir / "figures", note

@@ -28,6 +28,7 @@ TOP_DOWN = [
     "data",
     "physics",
     "canvas",
+    "progress",
     "options",
     "ownership",
     "storage",

@@ -1,5 +1,6 @@
 """What each judge makes of the real chips. One that fails on them gives no score."""
 
+import json
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +22,8 @@ class Audit(NamedTuple):
     failed: dict[str, str]  # the scores that it must not give, each with the reason
 
     def record(self) -> dict[str, Any]:
-        return {"settings": self.settings.to_dict(), "on_real": self.own, "failed": self.failed}
+        settings = json.loads(self.settings.to_json())  # with lists for tuples, as it will be read back
+        return {"settings": settings, "on_real": self.own, "failed": self.failed}
 
 
 def audit_recognizer(judges: Judges, real: Chips, limits: ConfigDict) -> Audit:

@@ -62,11 +62,11 @@ class Scorer:
         unsplit = DIVERSITY_PARTS - samples.diversity_parts.keys()
         missing = dict.fromkeys(unsplit, "needs a generator whose noise can be drawn apart from its z")
         missing |= self.missing | samples.withheld
-        values, sets = side_by_side(
-            lambda: {**self._pairwise(samples), **self._physical(samples), "diversity": samples.diversity},
-            lambda: self.inception and "fid" not in missing and self._inception_sets(self.inception, samples),
+        own, sets = side_by_side(
+            lambda: self._pairwise(samples) | self._physical(samples),
+            lambda: {} if "fid" in missing else self._inception_sets(samples),
         )
-        values |= samples.diversity_parts | dict.fromkeys(("fid", "kid") if sets else (), sets)
+        values: Values = {**own, **sets, "diversity": samples.diversity, **samples.diversity_parts}
         if len(training := self.comparison.training.images) > samples.copy_rank:
             values["copy_distance"] = copy_distance(samples.images, training, samples.copy_rank)
         if "recognizer" in self._audits:
@@ -145,7 +145,7 @@ class Scorer:
                 bar.update()
         return values
 
-    def _physical(self, samples: Samples) -> Values:
+    def _physical(self, samples: Samples) -> dict[str, np.ndarray]:
         """Eq. 40 to 42, and the speckle's grain."""
         looks, variance, grain = (
             np.abs(real[samples.real_rows] - generated)
@@ -174,12 +174,16 @@ class Scorer:
             )
         return values
 
-    def _inception_sets(self, inception: Inception, samples: Samples) -> FeatureSets:
+    def _inception_sets(self, samples: Samples) -> Values:
         """One draw for each real chip, since FID's bias depends on how many there are."""
+        if not (inception := self.inception):
+            return {}
         chosen = evenly_spread(len(self.real), self.settings.inception_chips)
         real_rows, among_chosen, first = np.intersect1d(chosen, samples.real_rows, return_indices=True)
         real = inception.remembered_features(self.real.images[chosen])[among_chosen]
-        return FeatureSets(real_rows, real, inception.features(samples.images[first]))
+        return dict.fromkeys(
+            ("fid", "kid"), FeatureSets(real_rows, real, inception.features(samples.images[first]))
+        )
 
 
 def _background(images: Amplitude) -> tuple[np.ndarray, ...]:

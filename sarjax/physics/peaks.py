@@ -31,8 +31,8 @@ def denoise(amplitude: Float[Array, "n h w"]) -> Float[Array, "n h w"]:
     """A 5 × 5 Gaussian blur."""
     taps = jax.nn.softmax(-0.5 * jnp.square(jnp.arange(-2, 3) / DENOISING_SIGMA))
     (height, width), padded = amplitude.shape[1:], jnp.pad(amplitude, ((0, 0), (2, 2), (2, 2)))
-    rows = sum(tap * padded[:, shift : shift + height] for shift, tap in enumerate(taps))
-    return sum(tap * rows[:, :, shift : shift + width] for shift, tap in enumerate(taps))
+    rows = sum((tap * padded[:, at : at + height] for at, tap in enumerate(taps)), jnp.zeros(()))
+    return sum((tap * rows[:, :, at : at + width] for at, tap in enumerate(taps)), jnp.zeros(()))
 
 
 def local_maxima(images: Float[Array, "n h w"]) -> Bool[Array, "n h w"]:

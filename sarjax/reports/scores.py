@@ -51,6 +51,8 @@ def class_tables(metrics: Scores) -> list[Table]:
         return Cell(score.text, "; ".join(filter(None, beside)))
 
     keys = [key for key in METRICS if any(scores[key] is not None for scores in classes.values())]
+    if not keys or "azimuth_deg" not in metrics["chips"]:  # chips with no labels are one class
+        return []
     tables, width = [], math.ceil(len(keys) / math.ceil(len(keys) / COLUMNS))
     for start in range(0, len(keys), width):
         some = keys[start : start + width]
@@ -109,7 +111,7 @@ def missing(metrics: Scores) -> dict[str, list[str]]:
     """The scores and reference rows that could not be had, grouped by reason."""
     absent = {label(key, metrics): reason for key, reason in metrics["missing"].items()}
     absent |= {REFERENCE_ROWS[key]: reason for key, reason in metrics["missing_references"].items()}
-    absent |= {STUDIES[key]: reason for key, reason in metrics["missing_validations"].items()}
+    absent |= {STUDIES[key]: reason for key, reason in metrics.get("missing_validations", {}).items()}
     for name, row in metrics["references"].items():
         own = {
             key: reason

@@ -44,7 +44,7 @@ class Column(NamedTuple):
 
     def read(self, metrics: Scores) -> float | None:
         if self.kind == "recognition":
-            study = metrics.get("recognition", {})
+            study = metrics.get("recognition") or {}
             return (study if self.part == GAIN else study.get("rows", {})).get(self.part, {}).get("accuracy")
         scores = metrics["per_class"].get(self.part, {}) if self.kind == "class" else metrics
         return scores.get(self.key)

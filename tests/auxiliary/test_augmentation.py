@@ -3,8 +3,18 @@ import numpy as np
 import pytest
 from ml_collections import ConfigDict
 
-from sarjax.auxiliary.augmentation import augment, random_blur, random_gain, random_speckle, shifted_crop
+from sarjax.auxiliary.augmentation import (
+    augment,
+    exchanged_clutter,
+    mirrored_and_turned,
+    random_blur,
+    random_gain,
+    random_speckle,
+    shifted_crop,
+)
+from sarjax.data.simulation import VEHICLES, shadow, simulate_chips
 from sarjax.models.classifier import central_view, view_side
+from sarjax.physics.location import silhouette
 
 KEY = jax.random.key(0)
 
@@ -38,3 +48,25 @@ def test_texture_changes_its_share_of_the_chips_and_keeps_their_brightness(chang
     changed = np.asarray(jax.jit(change)(chips, KEY, 0.5))
     assert 0.35 < (np.abs(changed - chips).max((1, 2)) > 1e-4).mean() < 0.6
     np.testing.assert_allclose(changed.mean((1, 2)), chips.mean((1, 2)), atol=0.02)
+
+
+def test_exchanged_clutter_keeps_target_shadow_and_brightness():
+    chips = simulate_chips(["tank", "truck"], [30, 200], 17).images * np.float32([1, 0.5])[:, None, None]
+    kept = np.stack(list(map(silhouette, chips)))
+    assert kept[0][shadow(VEHICLES["tank"], 30, 17, 128)].mean() > 0.95 and kept.mean() < 0.2
+    assert kept[chips > 0.9 * chips.max((1, 2), keepdims=True)].all()
+    new = (np.asarray(exchanged_clutter(2 * chips[..., None] - 1, kept))[..., 0] + 1) / 2
+    np.testing.assert_allclose(new[kept], chips[kept], atol=1e-6)
+    assert new[0][~kept[0]].mean() == pytest.approx(chips[0][~kept[0]].mean(), rel=0.03)
+    ground = ~kept.any(0)
+    assert np.corrcoef(new[0][ground], chips[1][ground])[0, 1] > 0.99
+    assert np.mean(new[1][kept[0] & ~kept[1]]) == pytest.approx(chips[1][ground].mean(), rel=0.2)  # no shadow
+
+
+def test_mirrors_and_turns_move_a_point_along_its_circle():
+    images = np.zeros((200, 33, 33, 1), np.float32)
+    images[:, 15:18, 27:30] = 1
+    moved = np.asarray(mirrored_and_turned(images, jax.random.key(0), 20.0))[..., 0]
+    y, x = (np.average(np.broadcast_to(axis, moved.shape), (1, 2), moved) - 16 for axis in np.mgrid[:33, :33])
+    np.testing.assert_allclose(np.hypot(x, y), 12, atol=0.7)
+    assert 0.35 < np.mean(x < 0) < 0.65 and 17 < np.rad2deg(np.arctan(np.abs(y / x))).max() < 23

@@ -87,7 +87,7 @@ def test_an_interrupted_training_leaves_no_entry(chips, train):
 
 
 def test_an_entry_keeps_its_name():
-    assert entry_path("HQS module", SETTINGS, None).name == "HQS-module-56bf9f462dd29254.safetensors"
+    assert entry_path("HQS module", SETTINGS, None).name == "HQS-module-96e04c0c32abf8bb.safetensors"
 
 
 def test_the_digest_sees_values_shapes_and_settings():

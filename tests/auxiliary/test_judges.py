@@ -50,6 +50,20 @@ def test_the_judges_read_chips_that_they_never_saw(judges):
         assert circular_distance(azimuths, chips.azimuths_deg, 180).mean() < 10  # chance is 45
 
 
+@pytest.mark.parametrize("exchange", [True, False])
+def test_exchanging_clutter_stops_the_judge_reading_the_ground(exchange):
+    """Two classes of one shape, told apart only by the furrows that they stand on."""
+    labels, rng = np.arange(128) % 2, np.random.default_rng(0)
+    furrows = np.tile(1 + 0.6 * (-1) ** np.arange(64), (64, 1))
+    images = rng.rayleigh(0.05 * np.stack([furrows, furrows.T])[labels])
+    images[:, 28:36, 28:36] = 1
+    images[:, 20:44, 20:44] = np.where(images[:, 20:44, 20:44] == 1, 1, 0.06)
+    chips, config = Chips(images.astype(np.float32), np.array(NAMES)[labels], 0.0), auxiliary_config("smoke")
+    config.recognizer.update(side=64, steps=100, augmentation={"exchange": exchange})
+    named = train_judges(chips[:64], NAMES, config).class_logits(chips.images[64:]).argmax(1)
+    assert (np.mean(named == labels[64:]) > 0.85) != exchange
+
+
 def test_a_reading_does_not_depend_on_the_other_chips(judges):
     images = ships(CHUNK + 3, 2).images
     np.testing.assert_allclose(judges.features(images)[-1:], judges.features(images[-1:]), atol=1e-5)

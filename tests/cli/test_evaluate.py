@@ -14,7 +14,7 @@ from sarjax.ownership import write_json, write_text
 QUICK = [
     "--config.evaluation.inception=False",
     "--config.data.size=64",
-    "--config.auxiliary.extractor.steps=10",
+    "--config.auxiliary.extractor.steps=100",
     "--config.auxiliary.extractor.batch_size=8",
     "--config.auxiliary.extractor.simulated_chips=8",
 ]
@@ -95,11 +95,18 @@ def test_the_two_forms_do_not_mix(arguments, message, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_a_run_is_assessed_with_its_overrides_and_other_weights_are_named(monkeypatch, capsys):
-    calls = []
-    metrics = dict.fromkeys(METRICS, 0.5) | {"intervals": {"fid": [0.2, 0.8]}, "missing": {}}
-    metrics["inception"] = {"name": "mine", "standard": False}
+def test_a_run_is_assessed_with_its_overrides_and_printed_beside_the_judges_error(monkeypatch, capsys):
+    calls, row = [], dict.fromkeys(METRICS, 0.5) | {"intervals": {"fid": [0.2, 0.8]}, "missing": {}}
+    metrics = row | {
+        "inception": {"name": "mine", "standard": False},
+        "chips": {},
+        "references": {"real": row | {"cmae_deg": 1.2}, "mirrored": row | {"fid": 31.4}, "second_look": row},
+        "judges": {"recognizer": {"on_real": {"cmae_deg": 1.2}, "held_out": True}},
+        "comparison": {"judges": "9 chips"},
+    }
     monkeypatch.setattr("sarjax.run.assess", lambda *call: calls.append(call) or metrics)
     assert main(["evaluate", "runs/a", "--config.evaluation.seed=3"]) == 0
     assert calls == [(Path("runs/a"), {"evaluation.seed": "3"}, None)]
-    assert " ".join(capsys.readouterr().out.splitlines()[0].split()) == "FID (mine) ↓ 0.5 0.2 to 0.8"
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert {"FID (mine) ↓ 0.5 0.2 to 0.8 0.5 31.4 0.5", "CMAE (°) ↓ 0.5 1.2 0.5 0.5"} <= set(lines)
+    assert lines[-1].endswith("Their own scores on the real chips: CMAE (°) 1.2.")

@@ -8,7 +8,7 @@ from sarjax.errors import InputError
     ("field", "value"),
     [
         ("recognizer.steps", 0),
-        ("recognizer.side", 8),
+        ("recognizer.side", 12),
         ("estimator.widths", ()),
         ("estimator.augmentation.gain", 0.0),
         ("recognition.network", "vgg"),

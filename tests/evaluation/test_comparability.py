@@ -9,14 +9,15 @@ from scipy import ndimage
 from sarjax import InputError, read_chips
 from sarjax.configs.loading import load_config
 from sarjax.evaluation import scorer
-from sarjax.evaluation.sets import score_chips
+from sarjax.evaluation.sets import match_chips
 
 SOME = slice(None, None, 6)
 
 
 def score(generated, real, overrides=None, **sets):
     quick = {"evaluation.inception": False, "evaluation.image_quality": False, "evaluation.references": False}
-    return score_chips(load_config("custom:scale=smoke", quick | (overrides or {})), generated, real, **sets)
+    config = load_config("custom:scale=smoke", quick | (overrides or {}))
+    return match_chips(config, generated, real, **sets).scores(config)
 
 
 def changed(chips, **columns):

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from sarjax.auxiliary.supervised import Supervised
+from sarjax.configs.evaluation import EvaluationOptions
 from sarjax.configs.loading import check_config, load_config
 from sarjax.data.chips import Split
 from sarjax.data.simulation import simulate_chips
 from sarjax.errors import InputError
 from sarjax.evaluation import scorer
-from sarjax.evaluation.catalogue import DIVERSITY_PARTS, METRICS, REFERENCE_ROWS
+from sarjax.evaluation.catalogue import DIVERSITY_PARTS, JUDGED, METRICS, REFERENCE_ROWS
 from sarjax.evaluation.evaluator import RunEvaluator
 from sarjax.evaluation.inception import DownloadError
 from sarjax.evaluation.pairing import nearest_view
@@ -39,6 +41,7 @@ def settings(**changes):
     config = load_config("custom:scale=smoke")
     config.auxiliary.recognizer.update(steps=400, widths=(16, 32))
     config.auxiliary.extractor.steps = 150
+    config.evaluation.update(worst_judge_error_deg=45.0, least_judge_accuracy=0.8)
     config.evaluation.update({"image_quality": False, "references": False, "samples_per_chip": 1} | changes)
     check_config(config)
     return config
@@ -84,6 +87,54 @@ def test_classes_and_chips_add_up_to_the_whole(baseline):
 def test_the_judges_do_not_score_the_chips_they_learnt_from(baseline):
     assert "learnt" in baseline["references"]["second_look"]["missing"]["cmae_deg"]
     assert baseline["references"]["real"]["cmae_deg"] < 45
+
+
+def test_the_mirrored_copy_of_a_symmetric_target_is_the_target(split):
+    left = split.test[split.test.azimuths_deg < 180]
+    mirrors = dataclasses.replace(left, images=left.images[:, :, ::-1], azimuths_deg=360 - left.azimuths_deg)
+    halves = dataclasses.replace(split, train=mirrors, test=left)
+    rows = evaluate_run(honest, halves, settings(references=True))["references"]
+    assert rows["mirrored"]["ssim"] == pytest.approx(1) and rows["nearest_training"]["ssim"] < 0.5
+
+
+def test_a_judge_that_fails_on_real_chips_gives_no_score(split, baseline):
+    config = settings(paper_cmae=True, references=True)
+    config.auxiliary.recognizer.steps = config.auxiliary.extractor.steps = 1
+    metrics = evaluate_run(honest, split, config)
+    for row in (metrics, metrics["per_class"]["crane"], metrics["references"]["mirrored"]):
+        assert [row[key] for key in (*JUDGED, "sar_fd", "afs")] == [None] * 7
+        assert row["ssim"] > 0
+    error = metrics["judges"]["recognizer"]["on_real"]["cmae_deg"]
+    assert f"errs by {error:.0f}° on the real chips" in metrics["missing"]["cmae_deg"]
+    assert metrics["judges"]["recognizer"]["settings"]["steps"] == 1
+    assert metrics["judges"]["extractor"]["identity"] != baseline["judges"]["extractor"]["identity"]
+
+
+def test_only_the_judges_that_a_score_needs_are_trained(split, baseline, monkeypatch):
+    assert list(baseline["judges"]) == ["recognizer", "extractor"]
+    assert (
+        baseline["judges"]["recognizer"]["on_real"]["cmae_deg"] == baseline["references"]["real"]["cmae_deg"]
+    )
+    monkeypatch.setattr(Supervised, "trained", lambda *_: pytest.fail("trained"))
+    metrics = evaluate_run(
+        honest, dataclasses.replace(split, reference=split.reference[:0]), settings(afs=False)
+    )
+    assert metrics["judges"] == {} and metrics["ssim"] == baseline["ssim"]
+
+
+@pytest.mark.parametrize("chips", [1, 60, 180, 2425])
+def test_one_flip_moves_cmae_by_half_a_degree_at_most(chips):
+    assert 180 / (chips * EvaluationOptions().samples(chips)) <= 0.5
+
+
+def test_diversity_is_split_between_z_and_the_noise(split):
+    def render(classes, azimuths, depressions, seed, noise_seed=None):
+        return split.test.images + 0.03 * seed + 0.01 * (seed if noise_seed is None else noise_seed)
+
+    metrics = evaluate_run(render, split, settings(samples_per_chip=2), has_noise_seed=True)
+    assert [metrics[key] for key in ("diversity", *DIVERSITY_PARTS)] == pytest.approx(
+        [0.04, 0.03, 0.01], rel=1e-3
+    )
 
 
 def test_collapse_is_caught_by_diversity(split, baseline):

@@ -6,7 +6,7 @@ import pytest
 from sarjax.configs.loading import load_config
 from sarjax.data.chips import Chips, Split
 from sarjax.errors import InputError
-from sarjax.evaluation.recognition import summarise, training_sets, validate_recognition
+from sarjax.evaluation.recognition import gain, summarise, training_sets, validate_recognition
 from sarjax.training.task import training_set
 
 NAMES = ("left", "right")
@@ -46,6 +46,7 @@ def test_a_generator_of_the_wrong_class_fails_and_real_chips_pass(split, config)
     rows = json.loads(json.dumps(result, allow_nan=False))["rows"]
     assert (rows["real"]["accuracy"], rows["generated"]["accuracy"]) == (1, 0)
     assert (result["n_real"], result["n_generated"], result["n_test"]) == (4, 24, 8)
+    assert rows["augmented"]["accuracy"] < 1  # a mirror makes left and right alike
     bins = [(part["gap_deg"], part["n"]) for part in rows["both"]["by_gap"]]
     assert bins == [([0, 2.5], 4), ([2.5, 5], 2), ([20, 180], 2)]
 
@@ -54,8 +55,15 @@ def test_the_rows_are_equally_long_and_both_is_half_real():
     real, generated = chips([1], 0), chips([10, 20, 30], 0)
     rows = training_sets(training_set(real, NAMES), training_set(generated, NAMES))
     real_share = {name: (data.condition.azimuth_deg == 1).mean() for name, data in rows.items()}
-    assert real_share == {"real": 1, "generated": 0, "both": 0.5}
+    assert real_share == {"real": 1, "augmented": 1, "generated": 0, "both": 0.5}
     assert {data.images.shape for data in rows.values()} == {(12, 32, 32, 1)}
+
+
+@pytest.mark.parametrize(("augmented", "over", "points"), [(0.82, "augmented", 0.04), (0.6, "real", 0.13)])
+def test_the_gain_is_over_the_strongest_real_row(augmented, over, points):
+    rows = {"real": 0.73, "augmented": augmented, "generated": 0.99, "both": 0.86}
+    found = gain({name: {"accuracy": value} for name, value in rows.items()})
+    assert found == {"over": over, "accuracy": pytest.approx(points)}
 
 
 def test_the_summary_by_hand():

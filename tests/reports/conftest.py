@@ -41,11 +41,16 @@ def _metrics(split, value=0.5):
     real = split.test if len(split.test) else split.train
     row = _scores(value, len(real)) | {
         "per_class": {name: _scores(value, 12) for name in split.class_names},
-        "chips": {"azimuth_deg": real.azimuths_deg.tolist(), "target_ssim": [value] * len(real)},
+        "chips": {
+            "class": real.classes.tolist(),
+            "azimuth_deg": real.azimuths_deg.tolist(),
+            "target_ssim": [value] * len(real),
+        },
     }
     return row | {
         "data": describe_data(split),
-        "references": {"nearest_training": row},
+        "references": {"real": row, "nearest_training": row},
+        "judges": {},
         "missing_references": {"second_look": "there is one look only"},
         "missing_validations": {},
         "comparison": {"description": "Compared.", "judges": None, "samples_per_chip": 1},

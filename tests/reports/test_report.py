@@ -138,7 +138,11 @@ def test_recognition_and_counterfactuals_are_shown_when_they_were_asked_for(stan
     row["by_gap"] = [{"gap_deg": [0, 2.5], "n": 9, "accuracy": 0.875}]
     assessed = dict.fromkeys(("accuracy", "angle_error_deg", "uncertainty", "aleatoric", "epistemic"), 0.125)
     metrics = stand_in.metrics(split) | {
-        "recognition": {"description": "A classifier.", "rows": {"real": row, "both": row}},
+        "recognition": {
+            "description": "A classifier.",
+            "rows": {"real": row, "both": row},
+            "gain": {"over": "real", "accuracy": 0.0},
+        },
         "xfake": {"description": "An evaluator.", "rows": {"generated": assessed}},
     }
     text = report.write_report(tmp_path, stand_in.config, split, metrics, stand_in.render).read_text("utf-8")

@@ -38,8 +38,8 @@ def test_a_sector_through_north_is_plotted_in_one_piece():
 
 
 def test_many_classes_turn_in_coarser_steps(stand_in):
-    few, many = (turn.turns(stand_in.split(list("abcdefghij"[:n])), stand_in.render) for n in (2, 10))
-    assert [len(few[0][1]), len(many[0][1]), len(many)] == [72, 36, 10]
+    few, many = (turn.all_round(stand_in.split(list("abcdefghij"[:n]))) for n in (2, 10))
+    assert [len(few[0].classes), len(many[0].classes), len(many)] == [72, 36, 10]
 
 
 def test_a_sheet_gives_its_chips_back(stand_in, tmp_path):

@@ -33,7 +33,7 @@ class Trainer:
         self.stand_in, self.started, self.failing = stand_in, [], ()
 
     def load_split(self, config):
-        key = config.protocol, config.path
+        key = config.protocol, config.path, config.holdout_deg
         if key not in SPLITS:
             SPLITS[key] = load_split(config)
         return SPLITS[key]
@@ -294,3 +294,31 @@ def test_bad_requests_start_nothing(trainer, capsys, option):
     assert tables("--only=asc-6", option) == 2
     assert capsys.readouterr().err.splitlines()[-1].startswith("sarjax: ")
     assert not trainer.started and not Path("work").exists()
+
+
+def test_six_sectors_are_averaged_and_the_papers_is_run_once(trainer, monkeypatch):
+    def by_sector(split, value, metrics=trainer.stand_in.metrics):
+        return metrics(split, float(len(split.test) + split.test.azimuths_deg[0]))
+
+    monkeypatch.setattr(trainer.stand_in, "metrics", by_sector)
+    assert tables("--only=sectors,asc-7", "--methods=scatter3d", "--protocols=holdout") == 0
+    assert len(trainer.started) == 7
+    cells = [text for name, text in read("sectors")["scatter3d"].items() if "CMAE" in name]
+    assert cells == ["42.0", "102.0", "162.0", "222.0", "282.0", "12.0", "137.0", "114.0"]
+    assert read("sectors")["ACGAN"]["Mean: CMAE (°) ↓"] == "not run"
+
+
+def test_a_run_from_an_earlier_evaluator_is_named_and_scored_again(trainer, monkeypatch):
+    def judged(*arguments, metrics=trainer.stand_in.metrics):
+        return metrics(*arguments) | {"judges": {"recognizer": {"identity": "new"}}}
+
+    monkeypatch.setattr(trainer.stand_in, "metrics", judged)
+    command = "--only=asc-5", "--methods=stylegan2,ascgan"
+    assert tables(*command) == 0
+    (path,) = Path("work/runs").glob("*stylegan2*/metrics.json")
+    write_json(path, {key: x for key, x in json.loads(path.read_text()).items() if key != "judges"}, "run")
+    assert tables(*command, "--no-run") == 0
+    assert "scored StyleGAN2 on CMAE" in read("asc-5")["ASC-GAN"]["Notes"]
+    assert tables(*command) == 0
+    assert [method for _, method, _ in trainer.started] == ["stylegan2", "ascgan", "stylegan2"]
+    assert "Other networks" not in read("asc-5")["ASC-GAN"]["Notes"]
