@@ -38,12 +38,15 @@ def exchanged_clutter(images: Images, silhouettes: Bool[Array, "n h w"]) -> Imag
     return 2 * jnp.where(silhouettes | jnp.roll(unknown, 1, 0), x, other)[..., None] - 1
 
 
-def mirrored_and_turned(images: Images, key: PRNGKeyArray, most_deg: float, order: int = 0) -> Images:
-    """Flips half the chips from left to right, and turns each by up to `most_deg`."""
+def mirrored_and_turned(images: Images, key: PRNGKeyArray, most_deg: float) -> Images:
+    """Flips half the chips from left to right, and turns each by up to `most_deg`.
+
+    It takes the nearest pixel: interpolation smooths the speckle, which costs a classifier four points.
+    """
     side, (flips, turns) = images.shape[1], jax.random.uniform(key, (2, len(images)), minval=-1)
     x, y = jnp.moveaxis(rotate(pixel_points(pixel_grid(side))[None], most_deg * turns), -1, 0)
     source = jnp.stack([y, jnp.where(flips[:, None] < 0, -x, x)], 1) + (side - 1) / 2
-    resample = jax.vmap(lambda chip, at: map_coordinates(chip, list(at), order, "reflect"))
+    resample = jax.vmap(lambda chip, at: map_coordinates(chip, list(at), 0, "reflect"))
     return resample(images[..., 0], source).reshape(images.shape)
 
 

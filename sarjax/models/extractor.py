@@ -4,7 +4,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from sarjax.models.convnet import same_conv
+from sarjax.models.ops.convolution import conv2d
 from sarjax.models.ops.pooling import max_pool
 from sarjax.physics.regions import centre_crop, target_mask
 
@@ -45,7 +45,15 @@ def _doubled(x: Float[Array, "n h h c"], side: int) -> Float[Array, "n side side
 
 
 def _conv(x: Array, width: int, name: str) -> Array:
-    return nn.leaky_relu(same_conv(width, kernel_init=nn.initializers.he_normal(), name=name)(x), 0.2)
+    """By `conv2d`, which a CPU runs several times as fast as XLA's own on layers this thin."""
+    layer = nn.Conv(
+        width,
+        (3, 3),
+        conv_general_dilated=lambda x, kernel, *_, **__: conv2d(x, kernel),
+        kernel_init=nn.initializers.he_normal(),
+        name=name,
+    )
+    return nn.leaky_relu(layer(x), 0.2)
 
 
 def encoder_kernels(params: dict) -> list[Float[Array, "3 3 _in _out"]]:
