@@ -8,20 +8,26 @@ from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
-from sarjax.methods.contract import Images
+from sarjax.methods.contract import Images, named_key
 from sarjax.physics.geometry import rotate
 from sarjax.physics.scene import pixel_grid, pixel_points
 
 Amplitude = Float[Array, "n h w"]
 
+STRAY_REACH = 4  # times the usual shift
+
 
 def augment(images: Images, key: PRNGKeyArray, settings: ConfigDict, side: int) -> Images:
     """The central square of chips in [-1, 1], each with a random shift, texture and gain."""
     keys = jax.random.split(key, 4)
-    x = shifted_crop((images[..., 0] + 1) / 2, keys[0], side, round(settings.shift * images.shape[1]))
+    reach = round(settings.shift * images.shape[1])
+    x = shifted_crop((images[..., 0] + 1) / 2, keys[0], side, reach, settings.strays)
     if settings.texture:
         x = random_speckle(random_blur(x, keys[1], settings.texture), keys[2], settings.texture)
-    return 2 * random_gain(x, keys[3], settings.gain)[..., None] - 1
+    x = random_gain(x, keys[3], settings.gain)
+    if settings.overexposed:
+        x = jnp.minimum(x * (1 + _strengths(named_key(key, "exposure"), len(x), settings.overexposed)), 1)
+    return 2 * x[..., None] - 1
 
 
 def exchanged_clutter(images: Images, silhouettes: Bool[Array, "n h w"]) -> Images:
@@ -50,11 +56,17 @@ def mirrored_and_turned(images: Images, key: PRNGKeyArray, most_deg: float) -> I
     return resample(images[..., 0], source).reshape(images.shape)
 
 
-def shifted_crop(x: Amplitude, key: PRNGKeyArray, side: int, reach: int) -> Float[Array, "n side side"]:
-    """A square up to `reach` pixels off the centre, along each axis."""
-    margin = max(0, reach - (min(x.shape[1:]) - side) // 2)
+def shifted_crop(
+    x: Amplitude, key: PRNGKeyArray, side: int, reach: int, strays: float = 0.0
+) -> Float[Array, "n side side"]:
+    """A square up to `reach` pixels off the centre, along each axis. A share of `strays` go further."""
+    farthest = STRAY_REACH * reach if strays else reach
+    margin = max(0, farthest - (min(x.shape[1:]) - side) // 2)
     x = jnp.pad(x, ((0, 0), (margin, margin), (margin, margin)), "reflect")
-    corners = (jnp.array(x.shape[1:]) - side) // 2 + jax.random.randint(key, (len(x), 2), -reach, reach + 1)
+    reaches = jnp.where(jax.random.uniform(named_key(key, "strays"), (len(x), 2)) < strays, farthest, reach)
+    corners = (jnp.array(x.shape[1:]) - side) // 2 + jax.random.randint(
+        key, (len(x), 2), -reaches, reaches + 1
+    )
     return jax.vmap(lambda chip, corner: jax.lax.dynamic_slice(chip, corner, (side, side)))(x, corners)
 
 

@@ -23,6 +23,7 @@ from sarjax.physics.geometry import angle_code
 BIN_PHASES = 2 * np.pi * np.arange(AZIMUTH_BINS) / AZIMUTH_BINS
 LABEL_SPREAD = np.deg2rad(5.0)  # σ of the bump that stands for a true azimuth
 MODE_REACH = np.deg2rad(22.0)  # bins this near the most probable heading are averaged
+FRONT_WEIGHT = 1.5  # on the half of the circle that holds the true azimuth: one flip outweighs many degrees
 TRUNKS = {"resnet18": ResNet18, "small": SmallCNN}
 AZIMUTH_WEIGHT = 4.0  # in the Bayesian CNN's loss
 
@@ -58,7 +59,12 @@ class ClassAndAzimuth(Supervised):
 
     def terms(self, outputs: Reading, batch: Batch, params: Tree) -> Scalars:
         bumps = azimuth_bumps(batch.condition.azimuth_deg, self.period_deg)
+        phases = 2 * jnp.pi * batch.condition.azimuth_deg[:, None] / self.period_deg
+        right_way = jax.nn.logsumexp(
+            jax.nn.log_softmax(outputs.azimuth_logits), 1, where=jnp.cos(phases - BIN_PHASES) > 0
+        )
         return {
+            "front": -FRONT_WEIGHT * right_way.mean(),
             "class": class_error(outputs.class_logits, batch.condition.label).mean(),
             "azimuth": optax.softmax_cross_entropy(outputs.azimuth_logits, bumps).mean(),
         }

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ml_collections import ConfigDict
 
-from sarjax.options import Count, Options, Positive, Seed, Weight, Whole, Widths, defaults
+from sarjax.options import Count, Options, Positive, Seed, Share, Weight, Whole, Widths, defaults
 
 
 class Training(Options):
@@ -21,6 +21,8 @@ class Augmentation(Options):
     shift: Weight = 1 / 32  # the largest, as a share of the chip's side
     gain: Positive = 1.0  # the largest factor on clutter brightness, up or down
     texture: Weight = 0.0  # the share of chips blurred, and the share given more speckle
+    strays: Share = 0.0  # of the shifts, that may be four times as large
+    overexposed: Share = 0.0  # of the chips, that are up to twice as bright, and clipped
     exchange: bool = False  # each target and its shadow are set on the ground of another chip
 
 
@@ -37,9 +39,12 @@ class ConvNet(Training):
 class Recognizer(ConvNet):
     """The judge of class and azimuth."""
 
-    steps: Count = 1000
+    steps: Count = 1200
+    weight_decay: Weight = 0.3
     widths: Widths = (32, 32, 64, 64)
-    augmentation: Augmentation = Augmentation(shift=1 / 64, gain=2.0, texture=0.5, exchange=True)
+    augmentation: Augmentation = Augmentation(
+        shift=1 / 64, gain=2.0, texture=0.3, strays=0.1, overexposed=0.5, exchange=True
+    )
 
     def faults(self) -> Iterator[str]:
         if self.side % (factor := 2 ** ((len(self.widths) + 3) // 2)):

@@ -33,7 +33,9 @@ _CHANGED_DEFAULTS = (
     ("scatter3d.keep_ground", True, False),
     ("evaluation.samples_per_chip", 1, None),
     ("auxiliary.extractor.batch_size", 16, 8),
-    ("auxiliary.recognizer.steps", 2000, 1000),
+    ("auxiliary.recognizer.steps", 2000, 1200),
+    ("auxiliary.recognizer.weight_decay", 0.05, 0.3),
+    ("auxiliary.recognizer.augmentation.texture", 0.5, 0.3),
     ("auxiliary.recognizer.widths", (16, 32, 64, 128), (32, 32, 64, 64)),
     ("auxiliary.recognizer.augmentation.shift", 1 / 32, 1 / 64),
 )

@@ -15,7 +15,6 @@ from sarjax.physics.regions import Images, centre_crop
 
 AZIMUTH_BINS = 72
 SMALLEST_VIEW = 64
-DROPOUT = 0.2
 
 Views = Float[Array, "n h w 1"]  # from `central_view`, in [-1, 1]
 
@@ -45,9 +44,9 @@ def shifted_views(images: Float[np.ndarray, "n h w"]) -> Iterator[Float[np.ndarr
     return (wider[:, y : y + side, x : x + side] for y, x in ((1, 1), (0, 0), (0, 2), (2, 0), (2, 2)))
 
 
-def _features(maps: Array, count: int, train: bool) -> Float[Array, "n count"]:
+def _features(maps: Array, count: int, dropout: float, train: bool) -> Float[Array, "n count"]:
     """The last map is read whole, since where a feature lies tells front from back."""
-    x = nn.Dropout(DROPOUT, rng_collection="noise")(maps.reshape(len(maps), -1), deterministic=not train)
+    x = nn.Dropout(dropout, rng_collection="noise")(maps.reshape(len(maps), -1), deterministic=not train)
     return nn.relu(batch_norm(nn.Dense(count, use_bias=False)(x), train))
 
 
@@ -67,7 +66,7 @@ class PatchCNN(nn.Module):
                 f"kernel_{layer}", nn.initializers.lecun_normal(), (side, side, x.shape[-1], width)
             )
             x = nn.relu(batch_norm((conv2d if layer % 2 else strided_conv)(x, kernel), train))
-        return _features(x, 2 * self.widths[-1], train)
+        return _features(x, 2 * self.widths[-1], 0.1, train)
 
 
 class SmallCNN(nn.Module):
@@ -81,7 +80,7 @@ class SmallCNN(nn.Module):
         x = nn.relu(ConvNorm(self.widths[0], kernel=4, stride=2)(resized(views, self.side), train))
         for width in self.widths[1:]:
             x = nn.relu(max_pool(ConvNorm(width)(x, train)))
-        return _features(x, self.widths[-1], train)
+        return _features(x, self.widths[-1], 0.2, train)
 
 
 class Classifier(nn.Module):

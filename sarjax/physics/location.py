@@ -11,7 +11,7 @@ TARGET_CONTRAST = 6.0  # a target stands this many spreads of the smoothed clutt
 SHADOW_CONTRAST = 0.7  # and the side with the shadow is this many darker than any other
 OUTLINE = 0.3  # of the way from the clutter to the target's brightest part
 SHADE = 0.7  # a shadow's smoothed amplitude is below this share of the clutter's
-HALO = 3  # pixels round a silhouette that hold its sidelobes and faint parts
+HALO = 5  # pixels round a silhouette that hold its sidelobes and faint parts, such as a gun
 SIDES = ("up", "right", "down", "left")
 MAX_CHIPS = 256  # enough for any figure that describes a whole set
 

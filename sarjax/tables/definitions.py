@@ -11,10 +11,11 @@ CHECKS = (
 )
 TEN, FIVE, SHIPS, PLANES = "mstar_10pct", "mstar_5pct", "opensarship", "sar_airplane"
 
-_SECTORS = [(start, (start + 55) % 360) for start in range(30, 360, 60)]  # the paper's is the second
+_SECTORS = [(start, (start + 55) % 360) for start in range(30, 360, 60)]
 # Protocols that only these tables use: the hold-out, with other sectors.
 SECTORS = {f"{start}°–{end}°": (start, end) for start, end in _SECTORS}
-HOLDOUTS = SECTORS | {"90°–145° and its mirror": (90, 145, 215, 270)}
+PAPER_SECTOR = "90°–145°"
+HOLDOUTS = SECTORS | {f"{PAPER_SECTOR} and its mirror": (90, 145, 215, 270)}
 
 
 def protocol_of(name: str) -> tuple[str, Changes]:

@@ -16,7 +16,7 @@ from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.methods.registry import METHODS
 from sarjax.options import Changes
 from sarjax.reports.provenance import describe_data
-from sarjax.tables.definitions import DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, protocol_of
+from sarjax.tables.definitions import DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, PAPER_SECTOR, protocol_of
 from sarjax.tables.launch import Job
 from sarjax.tables.outside import Addition, placed
 from sarjax.tables.records import Stored, stored_in, write_record
@@ -99,7 +99,10 @@ class Sweep:
             field: x for field, x in self.overrides.items() if field.partition(".")[0] not in ignored
         }
         overrides |= {"data.path": self.data.get(name, ""), **changes, **row.switches}
-        if protocol in DATA_PROTOCOLS:  # the main paper's tables have its estimator's CMAE too
+        if protocol in (
+            *DATA_PROTOCOLS,
+            PAPER_SECTOR,
+        ):  # the main paper's tables have its estimator's CMAE too
             overrides.setdefault("evaluation.paper_cmae", True)
         config = load_config(spec, overrides)
         overrides["seed"] = config.seed = config.seed + number

@@ -37,7 +37,7 @@ def compiler_options(calls: int, small_arrays: bool = False) -> dict[str, Any]:
     minutes, and cuBLAS needs no tuning.
     """
     cpu: dict[str, Any] = {"xla_backend_optimization_level": int(calls > 64)}
-    if calls <= 1000 and jax.__version_info__ < (0, 11):
+    if calls <= 1500 and jax.__version_info__ < (0, 11):
         cpu["xla_cpu_use_fusion_emitters"] = False
     if small_arrays:
         cpu["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
