@@ -1,7 +1,6 @@
 """Several runs in one table, beside the figures that a paper published."""
 
 import collections
-import itertools
 import statistics
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -97,9 +96,11 @@ def results_table(
         for column in columns
     }
     values = _with_mean(values, layout.averaged)
+    odd = {column: _scored_otherwise(column, runs, by_protocol[column.protocol]) for column in columns}
+    rivals = {column: runs.keys() - odd.get(column, ()) for column in values}
     quoted = {row.label: _quoted(layout.columns, published) for row, published in layout.rows}
     rows = [
-        [Cell(row), *(_cell(c, row, values[c], runs.keys(), quoted.get(row, {}).get(c, "")) for c in values)]
+        [Cell(row), *(_cell(c, row, values[c], rivals[c], quoted.get(row, {}).get(c, "")) for c in values)]
         for row in values[columns[0]]
     ]
     scored = [metrics for seeds in by_protocol.values() for metrics in seeds]
@@ -110,7 +111,7 @@ def results_table(
         ),
         _run_note(own, setting),
         *_outside_notes(added),
-        *([] if studied else _fairness_notes(columns, runs, by_protocol)),
+        *([] if studied else _fairness_notes(runs, odd)),
         *_score_notes(columns, by_protocol),
     ]
     if any(quoted.values()):
@@ -253,23 +254,30 @@ def _scored_by(key: str, metrics: Scores) -> Any:
     return metrics.get("judges", {}).get(_JUDGES.get(key), {}).get("identity")
 
 
-def _fairness_notes(columns: Sequence[Column], rows: Mapping[str, Runs], by_protocol: Runs) -> list[str]:
-    """Names the rows that were not scored as the first run under their protocol was."""
-    judged: dict[str, list[str]] = collections.defaultdict(list)
-    samples: dict[str, list[tuple[str, str]]] = collections.defaultdict(list)
-    for column, (row, runs) in itertools.product(columns, rows.items()):
-        having = [metrics for metrics in by_protocol[column.protocol] if column.read(metrics) is not None]
-        for metrics in runs[column.protocol]:
-            samples[column.protocol].append((row, str(metrics["comparison"]["samples_per_chip"])))
-            if column.read(metrics) is not None:
-                judged[row] += [column.key] * (
-                    _scored_by(column.key, metrics) != _scored_by(column.key, having[0])
-                )
-    counts = _distinct(_stated(facts) for facts in samples.values())
+def _scored_otherwise(column: Column, rows: Mapping[str, Runs], everything: Sequence[Scores]) -> list[str]:
+    """The rows that another network scored than the first run under this protocol."""
+
+    def networks(seeds: Sequence[Scores]) -> list[Any]:
+        scored = (each for each in seeds if column.kind != "recognition" and column.read(each) is not None)
+        return [_scored_by(column.key, each) for each in scored]
+
+    usual = networks(everything)[:1]
+    return [row for row, runs in rows.items() if set(networks(runs[column.protocol])) - set(usual)]
+
+
+def _fairness_notes(rows: Mapping[str, Runs], odd: Mapping[Column, Sequence[str]]) -> list[str]:
+    samples = (
+        [(row, str(each["comparison"]["samples_per_chip"])) for row in rows for each in rows[row][protocol]]
+        for protocol in _distinct(column.protocol for column in odd)
+    )
+    counts = _distinct(map(_stated, filter(None, samples)))
     notes = [f"Samples a chip: {', then '.join(counts)}."] * bool(counts)
-    if odd := [row for row, keys in judged.items() if keys]:
-        labels = ", ".join(_distinct(METRICS[key].label for row in odd for key in judged[row]))
-        notes.append(f"Other networks than the reference rows' scored {'; '.join(odd)} on {labels}.")
+    if labels := _distinct(METRICS[column.key].label for column in odd if odd[column]):
+        named = "; ".join(_distinct(row for each in odd.values() for row in each))
+        notes.append(
+            f"Other networks than the reference rows' scored {named} on {', '.join(labels)}, "
+            "so those cells compare only roughly and are never bold."
+        )
     return notes
 
 
