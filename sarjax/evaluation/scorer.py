@@ -46,7 +46,8 @@ class Scorer:
         self.missing = _impossible_scores(comparison, self.settings)
         self.inception = self._load_inception()
         self._judges = Judges(comparison.reference, tuple(sorted(comparison.class_names)), config.auxiliary)
-        self._audits = self._audited()
+        # Inception leaves Python free, which the judges keep busy while they are traced.
+        self._audits, self._real_inception = side_by_side(self._audited, self._inception_of_real)
         for audit in self._audits.values():
             for reason in dict.fromkeys(audit.failed[key] for key in audit.failed if key not in self.missing):
                 logger.warning("A judge has failed, and gives no score: %s.", reason)
@@ -123,6 +124,10 @@ class Scorer:
             self.missing |= dict.fromkeys(("fid", "kid"), str(error))
             return None
 
+    def _inception_of_real(self) -> np.ndarray:
+        chosen = evenly_spread(len(self.real), self.settings.inception_chips)
+        return self.inception.remembered_features(self.real.images[chosen]) if self.inception else np.empty(0)
+
     def _scatterers(self, images: Amplitude) -> np.ndarray:
         if "afs" in self.missing:
             return np.ones((len(images), 1), np.float32)
@@ -180,7 +185,7 @@ class Scorer:
             return {}
         chosen = evenly_spread(len(self.real), self.settings.inception_chips)
         real_rows, among_chosen, first = np.intersect1d(chosen, samples.real_rows, return_indices=True)
-        real = inception.remembered_features(self.real.images[chosen])[among_chosen]
+        real = self._real_inception[among_chosen]
         return dict.fromkeys(
             ("fid", "kid"), FeatureSets(real_rows, real, inception.features(samples.images[first]))
         )
