@@ -17,12 +17,15 @@ from sarjax.physics.sensor import Sensor
 
 _IDENTITY = frozenset({"method", "scale", "seed", "data.protocol"})
 
-# The fields that format 1 lacks, with the values that its runs stand for.
+# The fields that older runs lack, with the values that those runs stand for.
 _ADDED = {
     "data.follow_layout": False,
     "data.units": "amplitude",
     "data.centre": False,
     "scatter3d.dominance": 4.0,
+    "acgan.class_scores": "logits",
+    "acgan.adversarial_weight": 1.0,
+    "phi.paper.fixed_teacher": False,
 }
 # Format 1 does not say which fields its user chose, so it is told by the defaults: (field, then, now).
 _CHANGED_DEFAULTS = (
@@ -31,6 +34,9 @@ _CHANGED_DEFAULTS = (
     ("data.size", 128, None),
     ("scatter3d.steadiness", 0.95, 0.0),
     ("scatter3d.keep_ground", True, False),
+    ("acgan.class_scores", "logits", "probabilities"),
+    ("acgan.adversarial_weight", 1.0, 0.5),
+    ("phi.paper.fixed_teacher", False, True),
     ("evaluation.samples_per_chip", 1, None),
     ("auxiliary.extractor.batch_size", 16, 8),
     ("auxiliary.recognizer.steps", 2000, 1200),
@@ -63,7 +69,7 @@ class Recipe:
         """The inverse of `to_json`, for any format. A field that is younger than the run gets its default."""
         values = {field: _tuples(value) for field, value in flatten(fields).items()}
         chosen = values.pop("chosen", None)
-        values = _ADDED | values if chosen is None else values
+        values = _ADDED | values
         config = _defaults(ConfigDict(fields))
         defaults = flatten(config)
         values = {

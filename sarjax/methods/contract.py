@@ -73,6 +73,8 @@ class Task:
     target_reach: float = 0.0  # pixels from the middle of the chip, along x or y; 0 if not measured
     white: float = 1.0  # the level at which the chips' pixels end: below 1 in a dim set
     missing_sector_deg: float = 0.0  # the widest gap in a class's azimuths that is far wider than its others
+    pixel_mean: float = 0.0  # of the training chips, on [-1, 1]
+    pixel_deviation: float = 1.0  # and their standard deviation
     planned_kimg: float = 0.0  # the budget that the run began with. Its schedules stay if that is raised
 
     def __post_init__(self) -> None:

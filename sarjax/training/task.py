@@ -14,6 +14,7 @@ CLASS_SAMPLE = 32  # chips of each class whose pixels are looked at
 HOT_PIXELS = 3  # this many in a chip may be faults of the sensor
 HOLE = 2.5  # a gap this many times the mean is a missing sector
 DIM = 0.5  # a set that stays below this has a white of its own
+LEAST_DEVIATION = 1e-3  # what a set of blank chips is taken to have
 _ALIGNMENT = 64  # bytes: on a CPU, XLA shares an array that starts on such a boundary, and copies any other
 
 
@@ -22,7 +23,10 @@ def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
     samples = [_spread_over(rows) for rows in members]
     known = chips.depressions_deg[~np.isnan(chips.depressions_deg)]
     usual = _usual(known, math.nan)
+    mean, deviation = _moments(chips.images, np.concatenate(samples))
     return Task(
+        pixel_mean=mean,
+        pixel_deviation=deviation,
         class_names=class_names,
         image_size=chips.images.shape[1],
         num_chips=len(chips),
@@ -59,6 +63,12 @@ def _white(images: Float[np.ndarray, "n h w"], rows: Int[np.ndarray, " k"]) -> f
     """The brightest level of a dim set, hot pixels aside, and 1 for any other set."""
     peak = max((float(np.sort(images[row], None)[-1 - HOT_PIXELS :][0]) for row in rows), default=0.0)
     return peak if 0 < peak < DIM else 1.0
+
+
+def _moments(images: Float[np.ndarray, "n h w"], rows: Int[np.ndarray, " k"]) -> tuple[float, float]:
+    """The mean and standard deviation of these chips' pixels, on [-1, 1]."""
+    mean, square = np.mean([(images[row].mean(), np.square(images[row]).mean()) for row in rows], 0, float)
+    return float(2 * mean - 1), max(2 * math.sqrt(max(square - mean**2, 0)), LEAST_DEVIATION)
 
 
 def _missing_sector(azimuths_deg: Float[np.ndarray, " n"], period_deg: float) -> float:

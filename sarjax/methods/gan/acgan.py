@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
+import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -26,8 +28,11 @@ class ACGANOptions(LabelWeights):
     section = "acgan"
     scales = {"cpu": {"head_width": 128}, "smoke": {"head_width": 16}}
 
-    class_weight: Weight = 5.0  # this and the next are from Φ-GAN's code: the paper gives neither
+    # The paper gives none of the next four. They are those of Φ-GAN's code.
+    class_weight: Weight = 5.0
+    class_scores: Literal["probabilities", "logits"] = "probabilities"  # what the cross-entropy is given
     angle_weight: Weight = 20.0
+    adversarial_weight: Weight = 0.5  # of the discriminator's two logistic terms
     dropout: Weight = 0.3  # in the discriminator, which cvaegan shares
     head_width: Count = 256  # of the hidden layer of each head
     heads_learn_from_fakes: bool = True  # as published
@@ -50,8 +55,8 @@ def prefixed(prefix: str, terms: Scalars) -> Scalars:
     return {f"{prefix}_{name}": value for name, value in terms.items()}
 
 
-class ACGANBackbone(Convolutional):
-    """The generator and the unconditional tower. `AuxiliaryHeads` tie them to the condition."""
+class TowerBackbone(Convolutional):
+    """The generator and an unconditional tower."""
 
     options: ACGANOptions
     conditional = False
@@ -70,6 +75,14 @@ class ACGANBackbone(Convolutional):
         state = {"params": params, "spectral": vectors}
         (logits, hidden, maps), new = self.critic.apply(state, images, rngs=key, mutable=["spectral"])
         return DiscriminatorOutput(lambda _: logits[:, 0], maps, hidden, stats={self.name: new["spectral"]})
+
+
+class ACGANBackbone(TowerBackbone):
+    """`AuxiliaryHeads` tie it to the condition."""
+
+    def discriminator_terms(self, forward: Forward) -> Outcome:
+        outcome, weight = super().discriminator_terms(forward), self.options.adversarial_weight
+        return outcome._replace(terms={name: weight * term for name, term in outcome.terms.items()})
 
 
 class AuxiliaryHeads(Addon):
@@ -98,6 +111,8 @@ class AuxiliaryHeads(Addon):
             state = {"params": params, "spectral": variables.stats[self.name][name]}
             readings[name], new = head.apply(state, output.hidden, mutable=["spectral"])
             vectors[name] = new["spectral"]
+        if self.options.class_scores == "probabilities":  # a softmax twice over, which bounds the loss
+            readings["class"] = jax.nn.softmax(readings["class"])
         both, views = (readings["class"], jnp.tanh(readings["angle"])), forward.step.batch.condition
         return Outcome(label_terms(self, self.options, both, views), {self.name: vectors})
 

@@ -85,8 +85,7 @@ class Aids(Addon):
             return dataclasses.replace(phase, runs_on=lambda n: n >= steps and phase.runs_on(n - steps))
 
         def loss(variables: Variables, step: Step) -> Outcome:
-            fake, stats = game.generate(variables, step)
-            return Outcome({"paired": self.paired_error(fake, step.batch.images)}, stats)
+            return Outcome({"paired": self.paired_error(game.generate(variables, step), step.batch.images)})
 
         peak = self.options.warm_start_rate
         rate = optax.warmup_cosine_decay_schedule(0, peak, steps // 20, steps, peak / 10)

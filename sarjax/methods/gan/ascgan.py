@@ -10,7 +10,7 @@ from sarjax.methods.contract import Batch, Condition, Images, Outcome, Step, Tre
 from sarjax.methods.gan.game import GAN, Addon, Forward, Initial, Logits
 from sarjax.methods.gan.losses import called_fake, called_real
 from sarjax.methods.gan.regularisers import REGULARISERS
-from sarjax.methods.gan.stylegan2 import StyleBackbone, StyleOptions, r1_penalty, stage_widths
+from sarjax.methods.gan.stylegan2 import StyleBackbone, StyleOptions, stage_widths
 from sarjax.models.extractor import WIDTHS, encoder_kernels, target_patch
 from sarjax.models.style_discriminator import StyleDiscriminator
 from sarjax.options import Count, Options, Weight
@@ -49,6 +49,7 @@ class TargetConsistency(Addon):
     name, switch = "target", "ascgan.target"
     options: ASCOptions
     style: StyleOptions
+    backbone: StructuredBackbone
 
     def setup(self) -> None:
         self.weight, self.needs = self.options.target_weight, {"extractor": self.config.auxiliary}
@@ -59,7 +60,7 @@ class TargetConsistency(Addon):
         return Initial(discriminator=self.network.init(key, target_patch(batch.images), kernels))
 
     def logits(self, game: GAN, variables: Variables, images: Images, key: PRNGKeyArray) -> Logits:
-        patch = game.augment(variables, target_patch(images), key)
+        patch = self.backbone.standardised(game.augment(variables, target_patch(images), key))
         kernels = encoder_kernels(variables.frozen["extractor"])
         return self.network.apply(variables.params["discriminator"][self.name], patch, kernels)[0][:, 0]
 
@@ -76,7 +77,7 @@ class TargetConsistency(Addon):
         def critic(images: Images) -> Logits:
             return self.logits(game, variables, images, step.key("target r1"))
 
-        return Outcome({"target": self.weight * r1_penalty(self.style, critic, step.batch.images)})
+        return Outcome({"target": self.weight * self.backbone.r1_penalty(critic, step.batch.images)})
 
 
 class BackgroundConsistency(Addon):

@@ -46,7 +46,7 @@ class CAEBackbone(Convolutional):
 
     def read(self, encoder: Tree, images: Images) -> list[Float[Array, "n d"]]:
         """Class logits, angle code and z."""
-        return jnp.split(self.encoder.apply(encoder, images)[0], self.cuts, -1)
+        return jnp.split(self.encoder.apply(encoder, self.standardised(images))[0], self.cuts, -1)
 
     def criticise(self, variables: Variables, z: Float[Array, "n z"]) -> Logits:
         logits: Tree = self.critic.apply(variables.params["discriminator"][self.name], z)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from sarjax.methods.contract import Batch, Images, Outcome, Tree, Variables, named_key
-from sarjax.methods.gan.acgan import ACGANBackbone, LabelWeights, label_terms
+from sarjax.methods.gan.acgan import LabelWeights, TowerBackbone, label_terms
 from sarjax.methods.gan.dcgan import DCGAN
 from sarjax.methods.gan.game import REAL_KEY, Addon, Forward, Initial
 from sarjax.methods.gan.regularisers import REGULARISERS
@@ -46,7 +46,7 @@ def mean_feature_error(real: Array, fake: Array, groups: Int[Array, " n"]) -> Fl
     return squared_error(average @ real.reshape(len(real), -1), average @ fake.reshape(len(fake), -1))
 
 
-class CVAEGANBackbone(ACGANBackbone):
+class CVAEGANBackbone(TowerBackbone):
     """Adds an encoder to the generator's parameters. `VariationalTerms` trains it."""
 
     def setup(self) -> None:
@@ -60,7 +60,9 @@ class CVAEGANBackbone(ACGANBackbone):
 
     def reconstruct(self, params: Tree, batch: Batch, key: PRNGKeyArray) -> tuple[Images, Float[Array, ""]]:
         """The chips decoded from a draw of their posterior, and its KL divergence."""
-        moments = self.encoder.apply(params["encoder"], batch.images, self.encode(batch.condition))[0]
+        moments = self.encoder.apply(
+            params["encoder"], self.standardised(batch.images), self.encode(batch.condition)
+        )[0]
         mean, log_variance = jnp.split(moments, 2, -1)
         z = mean + jnp.exp(log_variance / 2) * jax.random.normal(key, mean.shape)
         return self.decode(params, z, batch.condition), kl_divergence(mean, log_variance)
@@ -81,7 +83,9 @@ class VariationalTerms(Addon):
 
     def classify(self, variables: Variables, images: Images) -> tuple[list[Rows], Tree]:
         """Class logits and angle code, and the features behind them."""
-        outputs, hidden = self.classifier.apply(variables.params["discriminator"][self.name], images)[:2]
+        outputs, hidden = self.classifier.apply(
+            variables.params["discriminator"][self.name], self.backbone.standardised(images)
+        )[:2]
         return jnp.split(outputs, [len(self.task.class_names)], -1), hidden
 
     def generator_terms(self, forward: Forward) -> Outcome:

@@ -34,9 +34,9 @@ class DigGAN(Addon):
             def slopes(chips: Images, kind: str) -> Float[Array, " n"]:
                 key, views = step.key(kind), step.batch.condition
                 square = squared_gradient(lambda x: game.discriminate(variables, x, key).logits(views), chips)
-                return jnp.sqrt(square + EPSILON)
+                return self.backbone.pixel_unit * jnp.sqrt(square + EPSILON)
 
-            real, fake = slopes(step.batch.images, "real"), slopes(game.generate(variables, step)[0], "fake")
+            real, fake = slopes(step.batch.images, "real"), slopes(game.generate(variables, step), "fake")
             norms = (jnp.stack([real, fake]) + variables.stats[self.name]) / 2
             gap = jnp.mean(jnp.square(norms[0] - norms[1]))
             return Outcome({"penalty": self.options.weight * gap}, {self.name: jax.lax.stop_gradient(norms)})

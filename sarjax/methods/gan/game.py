@@ -42,11 +42,18 @@ REAL_KEY, FAKE_KEY = "judge real", "judge fake"  # a key's name seeds it, so sto
 EMA_RAMP = 0.05
 
 
+class GANOptions(Options):
+    section = "gan"
+
+    standardise: bool = False  # the networks take and give pixels less their mean, over their deviation
+
+
 class DiscriminatorOutput(NamedTuple):
     logits: Callable[[Condition], Logits]  # that the images are real chips of these views
     features: tuple[Array, ...] = ()  # the strided maps, finest first
     hidden: Float[Array, "n d"] | None = None  # the last layer, which further heads may read
     twin_features: tuple[Array, ...] = ()  # those of a second discriminator, where there is one
+    twin_logits: tuple[Callable[[Condition], Logits], ...] = ()  # and those of each, before they are mixed
     stats: Mapping[str, Tree] = {}  # new stats, kept only in the discriminator's phase
 
 
@@ -113,6 +120,10 @@ class Part:
         """Changes the discriminator's output on these (augmented) images."""
         return output
 
+    def shown_to_generator(self, forward: Forward) -> Forward:
+        """Changes what the generator's terms are computed from."""
+        return forward
+
     def generator_terms(self, forward: Forward) -> Outcome:
         return Outcome({})
 
@@ -133,6 +144,20 @@ class Backbone(Part, abc.ABC):
 
     name = "backbone"
     conditional = True  # whether the logit depends on the condition
+    shared: GANOptions
+
+    @property
+    def pixel_mean(self) -> float:
+        return self.task.pixel_mean if self.shared.standardise else 0.0
+
+    @property
+    def pixel_unit(self) -> float:
+        """What the networks' unit is on [-1, 1]. Gradient penalties and path lengths are measured in it."""
+        return self.task.pixel_deviation if self.shared.standardise else 1.0
+
+    def standardised(self, images: Images) -> Images:
+        """On [-1, 1], all the clutter lies on one side of a first layer's kinks, and far from its padding."""
+        return (images - self.pixel_mean) / self.pixel_unit
 
     @abc.abstractmethod
     def generate(
@@ -142,7 +167,7 @@ class Backbone(Part, abc.ABC):
 
     @abc.abstractmethod
     def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> DiscriminatorOutput:
-        """What the discriminator makes of these (augmented) images."""
+        """What the discriminator makes of these (augmented and standardised) images."""
 
     def generator_terms(self, forward: Forward) -> Outcome:
         return Outcome({"adversarial": called_real(forward.fake_logits)})  # eq. 27
@@ -226,11 +251,10 @@ class GAN(GenerativeMethod):
     def sample(self, weights: Trees, condition: Condition, key: PRNGKeyArray) -> Images:
         return self.backbone.generate(weights["params"], weights.get("stats", {}), condition, key, False)[0]
 
-    def generate(self, variables: Variables, step: Step) -> tuple[Images, Trees]:
-        """Chips of the batch's views from the generator in training, and its new stats."""
+    def generate(self, variables: Variables, step: Step) -> Images:
+        """Chips of the batch's views, from the generator in training."""
         params, stats = variables.params["generator"], variables.stats["generator"]
-        fake, stats = self.backbone.generate(params, stats, step.batch.condition, step.key("fake"), True)
-        return fake, {"generator": stats}
+        return self.backbone.generate(params, stats, step.batch.condition, step.key("fake"), True)[0]
 
     def augment(self, variables: Variables, images: Images, key: PRNGKeyArray) -> Images:
         for part in self.parts:
@@ -240,7 +264,9 @@ class GAN(GenerativeMethod):
     def discriminate(self, variables: Variables, images: Images, key: PRNGKeyArray) -> DiscriminatorOutput:
         """Augmentation, the backbone's discriminator, and the add-ons' revisions."""
         images = self.augment(variables, images, named_key(key, "augment"))
-        output = self.backbone.discriminate(variables, images, named_key(key, "discriminate"))
+        output = self.backbone.discriminate(
+            variables, self.backbone.standardised(images), named_key(key, "discriminate")
+        )
         for part in self.parts:
             output = part.revise(variables, images, output, named_key(key, part.name))
         return output
@@ -253,18 +279,22 @@ class GAN(GenerativeMethod):
         return Forward(self, variables, step, real, fake, on_real, on_fake, *logits)
 
     def generator_loss(self, variables: Variables, step: Step) -> Outcome:
-        fake, stats = self.generate(variables, step)
-        forward = self.forward(variables, step, fake)
-        return merged([Outcome({}, stats), *(part.generator_terms(forward) for part in self.parts)])
+        forward = self.forward(variables, step, self.generate(variables, step))
+        for part in self.parts:
+            forward = part.shown_to_generator(forward)
+        return merged([part.generator_terms(forward) for part in self.parts])
 
     def discriminator_loss(self, variables: Variables, step: Step) -> Outcome:
-        forward = self.forward(variables, step, self.generate(variables, step)[0])
+        forward = self.forward(variables, step, self.generate(variables, step))
         return merged([part.discriminator_terms(forward) for part in self.parts])
 
     def average(self, variables: Variables, step: Step) -> Trees:
-        """The moving average of the generator, which is what `sample` uses."""
+        """The moving average of the generator, which is what `sample` uses, and its own batch statistics."""
         seen = (step.number + 1.0) * self.batch_size
         half_life = jnp.minimum(1000 * self.train.ema_kimg, EMA_RAMP * seen)
         share = 1 - 0.5 ** (self.batch_size / half_life)
         params, average = variables.params["generator"], variables.stats["average"]
-        return {"average": optax.incremental_update(params, average, share)}
+        average, stats = optax.incremental_update(params, average, share), variables.stats["generator"]
+        if stats:
+            stats = self.backbone.generate(average, stats, step.batch.condition, step.key("fake"), True)[1]
+        return {"average": average, "generator": stats}

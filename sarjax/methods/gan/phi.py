@@ -19,7 +19,7 @@ from sarjax.physics.regions import centre_crop
 from sarjax.physics.sensor import Sensor
 
 EPSILON = 1e-12
-LEAST_ENERGY = 1e-4  # the mean square that real maps are taken to have when they hold next to nothing
+LEAST_ENERGY = 4e-4  # the mean square that real maps are taken to have when they hold next to nothing
 
 Maps = Float[Array, "n side side"]
 
@@ -41,7 +41,8 @@ class PhiWeights(Options):
     image: Weight = 1.0  # β
     generator_features: Weight = 10.0  # γ of eq. 13
     discriminator_features: Weight = 10.0  # γ of eq. 15
-    pixels: Weight = 0.0  # L1 to the real chip of the same view, which is not in the paper
+    pixels: Weight = 0.0  # L1 to the real chip of the same view, on [0, 1]; it is not in the paper
+    fixed_teacher: bool = True  # eq. 15 moves the image discriminator alone
 
 
 class PhiOptions(Options):
@@ -58,7 +59,9 @@ class PhiOptions(Options):
     early_share: Weight = 0.04  # of the budget: 80 epochs of 2,000
     recipe: Literal["paper", "released"] = "paper"  # which of the two sets of weights below, and its norms
     paper: PhiWeights = PhiWeights()
-    released: PhiWeights = PhiWeights(generator_features=1.0, discriminator_features=0.5, pixels=1.0)
+    released: PhiWeights = PhiWeights(
+        generator_features=1.0, discriminator_features=0.5, pixels=1.0, fixed_teacher=False
+    )
     hqs: HQSOptions = HQSOptions(threshold=3.0)  # training chips are clipped, some at five times the clutter
 
 
@@ -117,7 +120,10 @@ class Phi(Addon):
 
     def maps(self, variables: Variables, images: Images) -> Maps:
         hqs: Tree = variables.frozen["hqs"] if self.needs else None
-        return physical_maps(images, hqs, self.options.hqs, self.task.sensor)
+        maps = physical_maps(images, hqs, self.options.hqs, self.task.sensor)
+        if self.released:  # those of chips scaled to unit norm
+            return maps / _norms(centre_crop((images + 1) / 2, maps.shape[1]))[:, None, None]
+        return 2 * maps  # on the scale of [-1, 1]
 
     def revise(
         self, variables: Variables, images: Images, output: DiscriminatorOutput, key: PRNGKeyArray
@@ -125,7 +131,7 @@ class Phi(Addon):
         """Eq. 3. The maps reach D_phy at the chips' size, and 0 where there is no scatterer."""
         maps, alpha = self.maps(variables, images), self.options.alpha
         margin = images.shape[1] - maps.shape[1]
-        padded = jnp.pad(2 * maps, ((0, 0), *2 * [(margin // 2, margin - margin // 2)]))
+        padded = jnp.pad(maps, ((0, 0), *2 * [(margin // 2, margin - margin // 2)]))
         physics = self.twin.discriminate(variables, padded[..., None], key)
 
         def logits(views: Condition) -> Logits:
@@ -134,17 +140,26 @@ class Phi(Addon):
             return alpha * output.logits(views) + (1 - alpha) * physics.logits(views)
 
         stats = {**output.stats, **physics.stats}
-        return output._replace(logits=logits, twin_features=physics.features, stats=stats)
+        return output._replace(
+            logits=logits,
+            twin_features=physics.features,
+            twin_logits=(output.logits, physics.logits),
+            stats=stats,
+        )
+
+    def shown_to_generator(self, forward: Forward) -> Forward:
+        """The released code shows D_phy the real chip's map here, as eq. 12 does in print."""
+        if not self.released:
+            return forward
+        views = forward.step.batch.condition
+        image, physics = forward.on_fake.twin_logits[0](views), forward.on_real.twin_logits[1](views)
+        return forward._replace(fake_logits=mixed_probabilities(image, physics, self.options.alpha))
 
     def map_distance(self, forward: Forward) -> Float[Array, ""]:
         """Eq. 14's first line. The real maps are scaled to a mean square of 1, so that β = 1 acts."""
         real, fake = self.maps(forward.variables, forward.real), self.maps(forward.variables, forward.fake)
         if self.released:
-            real_norm, fake_norm = (
-                _norms(centre_crop((images + 1) / 2, real.shape[1]))[:, None, None]
-                for images in (forward.real, forward.fake)
-            )
-            return _norms(real / real_norm - fake / fake_norm, batch_wide=True)[0]
+            return _norms(real - fake, batch_wide=True)[0]
         energy = jnp.maximum(jnp.mean(jnp.square(real)), LEAST_ENERGY)
         return jnp.mean(jnp.square(real - fake)) / energy
 
@@ -157,15 +172,16 @@ class Phi(Addon):
             real, fake = forward.on_real.twin_features, forward.on_fake.features
             terms["phi_features"] = weights.generator_features * feature_distance(real, fake, self.released)
         if weights.pixels:
-            terms["phi_pixels"] = weights.pixels * jnp.mean(jnp.abs(forward.real - forward.fake))
+            terms["phi_pixels"] = weights.pixels * jnp.mean(jnp.abs(forward.real - forward.fake)) / 2
         return Outcome(terms)
 
     def discriminator_terms(self, forward: Forward) -> Outcome:
-        """Eq. 15."""
+        """Eq. 15. If both discriminators may move, it is least when all their features are zero."""
         if not self.options.discriminator_loss:
             return Outcome({})
+        taught = jax.lax.stop_gradient if self.weights.fixed_teacher else tuple
         real, fake = (
-            feature_distance(output.features, output.twin_features, self.released)
+            feature_distance(output.features, taught(output.twin_features), self.released)
             for output in (forward.on_real, forward.on_fake)
         )
         return Outcome({"phi_features": self.weights.discriminator_features * (real + fake)})

@@ -53,12 +53,6 @@ def stage_widths(options: StyleOptions, size: int) -> tuple[int, ...]:
     return tuple(max(1, min(options.channel_base // side, options.channel_max)) for side in sizes)
 
 
-def r1_penalty(options: StyleOptions, critic: Callable[[Images], Logits], real: Images) -> Float[Array, ""]:
-    """γ/2 |∂D/∂x|² on real images, with γ in proportion to their area, times the steps that it stands for."""
-    gamma = options.r1_scale * real.shape[1] ** 2 / len(real)
-    return options.r1_every * gamma / 2 * jnp.mean(squared_gradient(critic, real))
-
-
 class StyleBackbone(Backbone):
     options: StyleOptions
 
@@ -96,7 +90,11 @@ class StyleBackbone(Backbone):
         return jnp.where(jnp.arange(count)[:, None] < cutoff, ws[0], ws[-1])
 
     def draw(self, params: Tree, ws: Array, condition: Condition, key: PRNGKeyArray) -> Tree:
-        return self.synthesis.apply(params["synthesis"], ws, condition.azimuth_deg, named_key(key, "noise"))
+        """The chips, and the structural map if there is one."""
+        drawn: Tree = self.synthesis.apply(
+            params["synthesis"], ws, condition.azimuth_deg, named_key(key, "noise")
+        )
+        return self.pixel_mean + self.pixel_unit * drawn[0], drawn[1]
 
     def generate(
         self, params: Tree, stats: Tree, condition: Condition, key: PRNGKeyArray, training: bool
@@ -119,18 +117,25 @@ class StyleBackbone(Backbone):
         share, train = every / (every + 1), self.train
         return optax.adam(share * train.learning_rate, *(beta**share for beta in train.betas))
 
+    def r1_penalty(self, critic: Callable[[Images], Logits], real: Images) -> Float[Array, ""]:
+        """γ/2 |∂D/∂x|² on real images, with γ in proportion to their area, times the steps it stands for."""
+        gamma = self.options.r1_scale * real.shape[1] ** 2 / len(real)
+        return (
+            self.options.r1_every * gamma / 2 * self.pixel_unit**2 * jnp.mean(squared_gradient(critic, real))
+        )
+
     def gradient_penalties(self, game: GAN, variables: Variables, step: Step) -> Outcome:
         def critic(images: Images) -> Logits:
             return game.discriminate(variables, images, step.key("r1")).logits(step.batch.condition)
 
-        return Outcome({"penalty": r1_penalty(self.options, critic, step.batch.images)})
+        return Outcome({"penalty": self.r1_penalty(critic, step.batch.images)})
 
     def path_length(self, variables: Variables, step: Step) -> Outcome:
         """Keeps |Jᵀy| alike over w and random images y, on half the batch."""
         params, key = variables.params["generator"], step.key("path length")
         views = jax.tree.map(lambda column: column[::2], step.batch.condition)
         ws = self.styles(params, views, key, True)
-        images, pull_back = jax.vjp(lambda ws: self.draw(params, ws, views, key)[0], ws)
+        images, pull_back = jax.vjp(lambda ws: self.standardised(self.draw(params, ws, views, key)[0]), ws)
         (gradient,) = pull_back(jax.random.normal(step.key("probe"), images.shape) / images.shape[1])
         lengths = jnp.sqrt(jnp.square(gradient).sum(2).mean(1))
         mean = optax.incremental_update(lengths.mean(), variables.stats["path_length"], PATH_LENGTH_DECAY)
