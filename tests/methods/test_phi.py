@@ -61,8 +61,8 @@ def test_the_logit_is_equation_3_of_the_chip_and_its_own_map():
         return output.logits(None), output.twin_features[0], addon.maps(VARIABLES, images)
 
     score, shown, maps = jax.device_get(discriminate(CHIPS))
-    np.testing.assert_allclose(shown[:, 8:56, 8:56, 0], 2 * maps)
-    np.testing.assert_allclose(score, 0.6 * np.array([1, -2]) + 0.4 * 2 * maps.sum((1, 2)), rtol=1e-4)
+    np.testing.assert_allclose(shown[:, 8:56, 8:56, 0], maps)
+    np.testing.assert_allclose(score, 0.6 * np.array([1, -2]) + 0.4 * maps.sum((1, 2)), rtol=1e-4)
 
 
 def test_feature_distance_is_equation_14():
