@@ -82,3 +82,15 @@ def test_format_1_is_told_what_its_user_chose():
         "scatter3d.dominance",
     }
     assert (then.config.train.kimg, then.config.scatter3d.steadiness, task.target_reach) == (0.2, 0.95, 0)
+
+
+def test_an_old_run_keeps_its_objective_and_is_scored_by_todays_judges():
+    fields = json.loads((Path(__file__).parents[2] / "results/992782cdadc5/config.json").read_bytes())
+    fields["evaluation"]["seed"] = 7
+    config, today = (
+        Recipe.stored(fields, STORED).for_scoring(),
+        load_config("mstar_10pct:method=acgan,scale=cpu"),
+    )
+    assert (config.acgan.class_scores, config.acgan.adversarial_weight) == ("logits", 1)
+    assert config.auxiliary.recognizer == today.auxiliary.recognizer
+    assert (config.evaluation.samples_per_chip, config.evaluation.seed) == (None, 7)

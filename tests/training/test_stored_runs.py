@@ -41,6 +41,16 @@ def test_a_stored_run_generates_the_same_chip_and_restores_whole(run):
     np.testing.assert_equal(*jax.device_get((model.method.weights(state.variables), model.weights)))
 
 
+@pytest.mark.parametrize("run", STORED[:2], ids=lambda run: run.name)
+def test_z_and_the_noise_are_drawn_apart(run):
+    model = sarjax.load(run)
+    usual, same, other_z, other_noise = (
+        model.render("tank", 95, seed=z, noise_seed=noise) for z, noise in ((3, None), (3, 3), (4, 3), (3, 4))
+    )
+    np.testing.assert_array_equal(usual, same)
+    assert np.any(other_z != usual) and np.any(other_noise != usual) and np.any(other_z != other_noise)
+
+
 def test_a_field_that_a_stored_run_predates_is_never_changed_unasked(tmp_path, capsys):
     run = shutil.copytree(STORED[0].with_name("format1-scatter3d"), tmp_path / "run")
     assert sarjax.load(run).config.scatter3d.dominance == 4
