@@ -59,10 +59,8 @@ def run(
     recipe, split, method = _prepared(Recipe.asked(config, given), workdir)
     header = _announce(split, method)
     use_compilation_cache()
-    frozen, report = (
-        functools.partial(frozen_networks, method.needs, split.train),
-        report and jax.process_count() == 1,
-    )
+    frozen = functools.partial(frozen_networks, method.needs, split.train)
+    report = report and jax.process_count() == 1
     with claimed(workdir) if jax.process_index() == 0 else contextlib.nullcontext():
         # The judges and the reference rows need no generator, and fill the cores that training leaves idle.
         _, evaluator = side_by_side(

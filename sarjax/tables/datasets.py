@@ -5,7 +5,9 @@ from typing import Any
 
 from sarjax.reports.provenance import caveats
 from sarjax.reports.table import Cell, Table
-from sarjax.tables.results import NOT_RUN, NOTHING_RUN, PROTOCOL_NAMES
+from sarjax.tables.layout import PROTOCOL_NAMES
+from sarjax.tables.notes import NOTHING_RUN
+from sarjax.tables.results import NOT_RUN
 
 Data = Mapping[str, Any]
 

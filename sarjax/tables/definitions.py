@@ -3,7 +3,7 @@
 from sarjax.evaluation.catalogue import METRICS, TRAINING_SETS
 from sarjax.options import Changes
 from sarjax.tables.datasets import PAPER_CLASSES, classes_table, protocols_table
-from sarjax.tables.results import GAIN, Column, Layout, Row
+from sarjax.tables.layout import GAIN, Column, Layout, Row
 
 ASC_SCORES = "fid ssim afs delta_enl bve cmae_deg"
 CHECKS = (

@@ -18,9 +18,11 @@ from sarjax.options import Changes
 from sarjax.reports.provenance import describe_data
 from sarjax.tables.definitions import DATA_PROTOCOLS, DATA_TABLES, FIVE, LAYOUTS, PAPER_SECTOR, protocol_of
 from sarjax.tables.launch import Job
+from sarjax.tables.layout import Row
+from sarjax.tables.notes import recognition_note
 from sarjax.tables.outside import Addition, placed
 from sarjax.tables.records import Stored, stored_in, write_record
-from sarjax.tables.results import Row, is_outdated, recognition_note
+from sarjax.tables.results import is_outdated
 from sarjax.training.checkpoints import Checkpoints
 
 Status = Literal["done", "to score", "to train", "no data"]

@@ -22,9 +22,20 @@ KEY = jax.random.key(0)
 @pytest.mark.parametrize("size", [33, 256])
 def test_no_augmentation_gives_the_central_view(size):
     images = np.random.default_rng(0).uniform(-1, 1, (2, size, size, 1)).astype(np.float32)
-    none = ConfigDict({"shift": 0.0, "gain": 1.0, "texture": 0.0})
+    none = ConfigDict({"shift": 0.0, "gain": 1.0, "texture": 0.0, "strays": 0.0, "overexposed": 0.0})
     views = jax.jit(lambda images: augment(images, KEY, none, view_side(size)))(images)
     np.testing.assert_allclose(views, central_view(images), atol=1e-6)
+
+
+def test_a_share_of_the_chips_strays_and_a_share_is_overexposed():
+    images = np.full((2000, 32, 32, 1), -0.5, np.float32)
+    images[:, 16, 16] = 0.6
+    settings = ConfigDict({"shift": 1 / 32, "gain": 1.0, "texture": 0.0, "strays": 0.3, "overexposed": 0.5})
+    views = (np.asarray(augment(images, KEY, settings, 17))[..., 0] + 1) / 2
+    moved, exposure = np.abs(views.max(1).argmax(1) - 9), views.min((1, 2)) / 0.25
+    assert moved.max() == 4 and np.mean(moved > 1) == pytest.approx(0.3 * 6 / 9, abs=0.03)
+    assert np.mean(exposure > 1.001) == pytest.approx(0.5, abs=0.04) and 1.9 < exposure.max() <= 2
+    assert views.max() == 1
 
 
 def test_shifts_cover_their_reach_even_when_the_crop_is_the_whole_chip():

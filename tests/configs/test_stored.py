@@ -87,6 +87,7 @@ def test_format_1_is_told_what_its_user_chose():
 def test_an_old_run_keeps_its_objective_and_is_scored_by_todays_judges():
     fields = json.loads((Path(__file__).parents[2] / "results/992782cdadc5/config.json").read_bytes())
     fields["evaluation"]["seed"] = 7
+    fields.pop("chosen", None)  # as in format 1
     config, today = (
         Recipe.stored(fields, STORED).for_scoring(),
         load_config("mstar_10pct:method=acgan,scale=cpu"),

@@ -16,7 +16,7 @@ from sarjax.methods.gan.losses import merged
 CONFIG = load_config(
     "mstar_10pct:method=acgan,scale=smoke", {"lecam.weight": 0.5, "lecam.decay": 0.9, "diggan.weight": 10.0}
 )
-BACKBONE = SimpleNamespace(config=CONFIG, task=Task(("a",), 16, 2, 17.0))
+BACKBONE = SimpleNamespace(pixel_unit=1.0, config=CONFIG, task=Task(("a",), 16, 2, 17.0))
 KEY = jax.random.key(0)
 IMAGES = np.random.default_rng(0).uniform(0.1, 1, (32, 16, 16, 1)).astype(np.float32)
 
@@ -39,7 +39,7 @@ def test_diggan_on_a_critic_whose_gradient_is_the_image():
         discriminate=lambda variables, x, key: DiscriminatorOutput(
             lambda views: jnp.sum(x * x, (1, 2, 3)) / 2
         ),
-        generate=lambda variables, step: (fake, {}),
+        generate=lambda variables, step: fake,
         optimizers={"discriminator": None},
     )
     (phase,) = DigGAN(BACKBONE).schedule(game, [])
