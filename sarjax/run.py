@@ -29,7 +29,7 @@ from sarjax.reports.dynamics import write_dynamics
 from sarjax.reports.provenance import caveats, describe_data
 from sarjax.reports.report import Turns, draw_run, write_extras, write_report
 from sarjax.training.checkpoints import Checkpoints
-from sarjax.training.fitting import side_by_side
+from sarjax.training.fitting import beside_generator
 from sarjax.training.placement import describe_devices, use_compilation_cache
 from sarjax.training.resuming import train
 from sarjax.training.task import describe_task
@@ -63,7 +63,7 @@ def run(
     report = report and jax.process_count() == 1
     with claimed(workdir) if jax.process_index() == 0 else contextlib.nullcontext():
         # The judges and the reference rows need no generator, and fill the cores that training leaves idle.
-        _, evaluator = side_by_side(
+        _, evaluator = beside_generator(
             lambda: train(recipe, split, method, frozen, workdir, header),
             lambda: RunEvaluator(split, recipe.config) if score and report else None,
         )
@@ -185,7 +185,7 @@ def _report(
         write_extras(workdir, model.method, model.weights, note)
         return draw_run(workdir, config, split, model.render, warnings)
 
-    _, turns = side_by_side(score, draw)
+    _, turns = beside_generator(score, draw)
     if hqs := model.method.needs.get("hqs"):
         write_dynamics(
             {config.method: (workdir, history(workdir))}, split.train, hqs, workdir / "figures", note

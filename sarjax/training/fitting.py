@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import TypeVar
 
+import jax
+
 from sarjax.methods.contract import Batch, Method, Trees, Variables
 from sarjax.progress import progress_bar
 from sarjax.training.loop import CHECK_EVERY, Trainer
@@ -46,3 +48,13 @@ def side_by_side(first: Callable[[], First], second: Callable[[], Second]) -> tu
             return first(), other.result()
         finally:
             abandoned.set()
+
+
+def beside_generator(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+    """`side_by_side` for jobs that run a generator, and so may take FFTs.
+
+    From JAX 0.11, an FFT on a CPU can deadlock with any other computation. There the jobs take turns.
+    """
+    if jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11):
+        return first(), second()
+    return side_by_side(first, second)

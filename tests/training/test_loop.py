@@ -1,3 +1,5 @@
+import threading
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,7 +9,7 @@ import pytest
 from sarjax.errors import DivergenceError, InputError
 from sarjax.methods.contract import Batch, Condition, Method, Optimizer, Outcome, Phase, Variables, named_key
 from sarjax.training import placement
-from sarjax.training.fitting import fit, side_by_side
+from sarjax.training.fitting import beside_generator, fit, side_by_side
 from sarjax.training.loop import Shuffle, Trainer
 
 
@@ -93,3 +95,10 @@ def test_a_batch_that_does_not_divide_is_explained(monkeypatch):
     monkeypatch.setattr(jax, "device_count", lambda: 3)
     with pytest.raises(InputError, match="8 does not divide among 3 devices"):
         placement.data_mesh(8)
+
+
+@pytest.mark.parametrize(("version", "threads"), [((0, 10, 2), 2), ((0, 11, 2), 1)])
+def test_a_generator_runs_alone_where_an_fft_could_deadlock(monkeypatch, version, threads):
+    monkeypatch.setattr(jax, "__version_info__", version)
+    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
+    assert len(set(beside_generator(threading.get_ident, threading.get_ident))) == threads
