@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array
 
 from sarjax.methods.contract import Condition, GenerativeMethod, Trees
+from sarjax.training.placement import fft_options
 
 CHUNK = 16
 CHIPS = "chips"  # the layer that is the samples themselves
@@ -19,7 +20,7 @@ class Renderer:
 
     def __init__(self, method: GenerativeMethod) -> None:
         self.method = method
-        self._chunk = jax.jit(self._draw, static_argnums=0)
+        self._chunk = jax.jit(self._draw, static_argnums=0, compiler_options=fft_options())
 
     def layer_names(self, weights: Trees) -> tuple[str, ...]:
         view = Condition(jnp.zeros(1, int), jnp.zeros(1), jnp.zeros(1))
