@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 # A run that ends with $ENDS_WITH, or else on SIGTERM: once a file `disk` lets it save, with $STOPS_WITH.
 PYTHON = """
 case "$1 $2" in
+  "--version ") "$PYTHON" --version ;;
   "-m pip") echo "${*: -1}" >installed ;;
   "-c import jax"*) [[ $GPUS ]] && echo "$GPUS" || { echo Traceback >&2; exit 1; } ;;
   "-m sarjax.main")
@@ -47,6 +48,7 @@ def start(tmp_path):
     shutil.copytree(ROOT / "launch", tmp_path / "launch")
     for name in ("pyproject.toml", "constraints.txt", "events"):
         (tmp_path / name).touch()
+    shutil.copy(ROOT / ".python-version", tmp_path)
     (stubs := tmp_path / ".venv" / "bin").mkdir(parents=True)
     for name, body in STUBS.items():
         (stubs / name).write_text(f"#!/usr/bin/env bash\n{body}\n")

@@ -6,7 +6,7 @@ import json
 import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
@@ -26,8 +26,8 @@ logger = logging.getLogger(__name__)
 NETWORK_REVISION = 2
 SCORE_REVISION = 2
 
-Settings: TypeAlias = ConfigDict | Mapping[str, Any]
-Arrays: TypeAlias = dict[str, np.ndarray]
+type Settings = ConfigDict | Mapping[str, Any]
+type Arrays = dict[str, np.ndarray]
 
 _unwritten: dict[Path, Arrays] = {}  # what the disk would not take, so that a process computes it only once
 

@@ -11,7 +11,7 @@ from sarjax.models.convnet import ConvNorm, batch_norm, resized
 from sarjax.models.ops.convolution import conv2d, space_to_depth
 from sarjax.models.ops.pooling import max_pool
 from sarjax.models.strided import strided_conv
-from sarjax.physics.regions import Images, centre_crop
+from sarjax.physics.regions import centre_crop
 
 AZIMUTH_BINS = 72
 SMALLEST_VIEW = 64
@@ -30,7 +30,7 @@ def view_side(size: int) -> int:
     return min(size, max(size // 2, SMALLEST_VIEW))
 
 
-def central_view(images: Images) -> Images:
+def central_view[Images: (np.ndarray, Array)](images: Images) -> Images:
     """The central 64×64 of a 128×128 chip, and its like at other sizes."""
     return centre_crop(images, view_side(images.shape[1]))
 

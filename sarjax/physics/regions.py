@@ -1,13 +1,9 @@
 """The fixed partition of a chip into target and background (main paper, eq. 15 and section 3.1.3)."""
 
-from typing import TypeVar
-
 import numpy as np
 from jaxtyping import Array, Bool
 
 TARGET_FRACTION = 0.4
-
-Images = TypeVar("Images", np.ndarray, Array)
 
 
 def _centred(length: int, side: int) -> slice:
@@ -15,7 +11,7 @@ def _centred(length: int, side: int) -> slice:
     return slice(start, start + side)
 
 
-def centre_crop(images: Images, side: int) -> Images:
+def centre_crop[Images: (np.ndarray, Array)](images: Images, side: int) -> Images:
     """The central square of (N, H, W) or (N, H, W, C) images."""
     return images[:, _centred(images.shape[1], side), _centred(images.shape[2], side)]
 

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -20,8 +20,6 @@ from sarjax.methods.contract import Tree, Trees
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 2
-
-Restored = TypeVar("Restored")
 
 
 class Checkpoints:
@@ -67,7 +65,9 @@ class Checkpoints:
             state = checkpointer.restore(self.folder / str(step) / "state", abstract)
         return self._verified(state, step, "state")
 
-    def newest_intact(self, read: Callable[[int], Restored], steps: list[int]) -> tuple[int, Restored]:
+    def newest_intact[Restored](
+        self, read: Callable[[int], Restored], steps: list[int]
+    ) -> tuple[int, Restored]:
         """The last of `steps` at which `read` succeeds, and what it gave."""
         for step in reversed(steps):
             try:

@@ -4,7 +4,6 @@ import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import TypeVar
 
 import jax
 
@@ -12,9 +11,6 @@ from sarjax.methods.contract import Batch, Method, Trees, Variables
 from sarjax.progress import progress_bar
 from sarjax.training.loop import CHECK_EVERY, Trainer
 from sarjax.training.placement import local_mesh
-
-First = TypeVar("First")
-Second = TypeVar("Second")
 
 _abandoned: contextvars.ContextVar[threading.Event | None] = contextvars.ContextVar("abandoned", default=None)
 
@@ -36,7 +32,9 @@ def stop_if_abandoned() -> None:
         raise CancelledError
 
 
-def side_by_side(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+def side_by_side[First, Second](
+    first: Callable[[], First], second: Callable[[], Second]
+) -> tuple[First, Second]:
     """Runs two jobs at once, since one small network leaves much of a device idle.
 
     If `first` fails or is interrupted, `second` stops too, at its next `stop_if_abandoned`.
@@ -50,11 +48,13 @@ def side_by_side(first: Callable[[], First], second: Callable[[], Second]) -> tu
             abandoned.set()
 
 
-def beside_generator(first: Callable[[], First], second: Callable[[], Second]) -> tuple[First, Second]:
+def beside_generator[First, Second](
+    first: Callable[[], First], second: Callable[[], Second]
+) -> tuple[First, Second]:
     """`side_by_side` for jobs that run a generator, and so may take FFTs.
 
-    From JAX 0.11, an FFT on a CPU can deadlock with any other computation. There the jobs take turns.
+    An FFT on a CPU can deadlock with any other computation. There the jobs take turns.
     """
-    if jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11):
+    if jax.default_backend() == "cpu":
         return first(), second()
     return side_by_side(first, second)

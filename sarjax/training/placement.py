@@ -31,23 +31,19 @@ def compiler_options(calls: int, small_arrays: bool = False) -> dict[str, Any]:
     """Trades compilation time against speed, for code that will be called this often.
 
     On a CPU, LLVM's level 1 runs as fast as the default and compiles in two thirds of the time; level 0
-    compiles in 40% and runs 2.5 times slower. The older emitters, which JAX 0.11 dropped, compile in a third
-    of the time and run up to a third slower. Sharing a pass over `small_arrays` among threads costs more than
-    it saves. On a GPU, tuning a Triton kernel for each of a GAN's hundreds of small matrix products takes
-    minutes, and cuBLAS needs no tuning.
+    compiles in 40% and runs 2.5 times slower. Sharing a pass over `small_arrays` among threads costs more
+    than it saves. On a GPU, tuning a Triton kernel for each of a GAN's hundreds of small matrix products
+    takes minutes, and cuBLAS needs no tuning.
     """
     cpu: dict[str, Any] = {"xla_backend_optimization_level": int(calls > 64), **fft_options()}
-    if calls <= 1500 and jax.__version_info__ < (0, 11):
-        cpu["xla_cpu_use_fusion_emitters"] = False
     if small_arrays:
         cpu["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return {"cpu": cpu, "gpu": {"xla_gpu_enable_triton_gemm": False}}.get(jax.default_backend(), {})
 
 
 def fft_options() -> dict[str, Any]:
-    """From JAX 0.11 a CPU's FFT waits for the other threads, and two at once can deadlock."""
-    threaded = jax.default_backend() == "cpu" and jax.__version_info__ >= (0, 11)
-    return {"xla_cpu_multi_thread_eigen": False} if threaded else {}
+    """A CPU's FFT waits for the other threads, and two at once can deadlock."""
+    return {"xla_cpu_multi_thread_eigen": False} if jax.default_backend() == "cpu" else {}
 
 
 def join_hosts(coordinator: str | None, processes: int | None, process_id: int | None) -> None:

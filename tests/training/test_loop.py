@@ -97,8 +97,7 @@ def test_a_batch_that_does_not_divide_is_explained(monkeypatch):
         placement.data_mesh(8)
 
 
-@pytest.mark.parametrize(("version", "threads"), [((0, 10, 2), 2), ((0, 11, 2), 1)])
-def test_a_generator_runs_alone_where_an_fft_could_deadlock(monkeypatch, version, threads):
-    monkeypatch.setattr(jax, "__version_info__", version)
-    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
+@pytest.mark.parametrize(("backend", "threads"), [("gpu", 2), ("cpu", 1)])
+def test_a_generator_runs_alone_where_an_fft_could_deadlock(monkeypatch, backend, threads):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
     assert len(set(beside_generator(threading.get_ident, threading.get_ident))) == threads
