@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from ml_collections import ConfigDict
 
+from sarjax.azimuths import complete_azimuths
 from sarjax.configs.loading import check_config, flatten, load_config
 from sarjax.configs.stored import SCORING
 from sarjax.data.chips import Chips
@@ -21,6 +21,7 @@ from sarjax.evaluation.sets import match_chips
 from sarjax.methods.registry import QUICK_METHOD
 from sarjax.model import Model, load
 from sarjax.options import Changes, as_path, declared
+from sarjax.ownership import check_replaceable, write_json
 from sarjax.reports.provenance import describe_data
 from sarjax.reports.report import check_set_report, write_set_report
 from sarjax.run import run
@@ -42,7 +43,7 @@ def fit(
     workdir: str | os.PathLike | None = None,
     config: Changes | None = None,
 ) -> Model:
-    """Trains a generator on labelled chips, and scores nothing.
+    """Trains a generator on chips of known classes, and scores nothing. Missing azimuths are estimated.
 
     Args:
         chips: `Chips`, or the path of anything that `read_chips` reads.
@@ -59,6 +60,7 @@ def fit(
     check_ownership(folder)
     source = _kept(chips, folder, settings) if isinstance(chips, Chips) else as_path(chips, "chips")
     settings.data.path = str(source)
+    complete_azimuths(settings, folder)
     run(settings, folder, score=False, report=not scratch, given=flatten(config or {}))
     model = load(folder)
     model.scratch = scratch
@@ -67,8 +69,8 @@ def fit(
 
 def _kept(chips: Chips, workdir: Path, config: ConfigDict) -> Path:
     """Writes arrays into the work folder, upright, so that the run is like any other."""
-    if not len(chips) or "" in chips.classes or np.isnan(chips.azimuths_deg).any():
-        raise InputError(f"fit needs a class and an azimuth for every chip, and was given {chips}")
+    if not len(chips) or "" in chips.classes:
+        raise InputError(f"fit needs a class for every chip, and was given {chips}")
     chips, folder = prepare_arrays(chips, DataOptions.of(config)), workdir / CHIPS_FOLDER
     if not Checkpoints(workdir).steps():
         write_chips(folder, chips, "npy", overwrite=True)
@@ -84,6 +86,7 @@ def evaluate(
     training: Source | None = None,
     config: Changes | None = None,
     report: str | os.PathLike | None = None,
+    out: str | os.PathLike | None = None,
 ) -> dict[str, Any]:
     """Scores anybody's chips against real ones, and returns what metrics.json holds.
 
@@ -94,7 +97,10 @@ def evaluate(
         training: the generator's training chips, for the copy check and its reference rows.
         config: fields of the config, such as {"evaluation.inception": False}. "scale" picks the judges.
         report: an .html file to write a report to. Its figures also go in a folder beside it.
+        out: a .json file to write the scores to, which is done before the report.
     """
+    if scores := None if out is None else as_path(out, "out"):
+        check_replaceable(scores, "scores")
     if page := None if report is None else as_path(report, "report"):
         check_set_report(page)
     fields = flatten(config or {})
@@ -123,6 +129,8 @@ def evaluate(
     use_compilation_cache()
     matched = match_chips(settings, **sets)
     metrics = matched.scores(settings) | {"data": describe_data(matched.split())}
+    if scores:
+        write_json(scores, metrics, "scores")
     if page:
         write_set_report(page, settings, matched, metrics)
     return metrics

@@ -1,5 +1,6 @@
 """A trained generator, as users hold it."""
 
+import functools
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +15,10 @@ from sarjax.configs.stored import stored_run
 from sarjax.data.chips import Chips, column, listed
 from sarjax.data.names import find_class
 from sarjax.errors import InputError
-from sarjax.methods.contract import Columns, Condition, Trees
+from sarjax.labels import Labels, label_chips
+from sarjax.methods.contract import Columns, Condition, Labeller, Trees
 from sarjax.methods.registry import build_method
-from sarjax.options import Seed, as_path, one_of, read
+from sarjax.options import Changes, Seed, as_path, one_of, read
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.placement import use_compilation_cache
 from sarjax.training.rendering import CHIPS, Renderer
@@ -105,8 +107,28 @@ class Model:
         for images in self._renderer.chunks(self.weights, _condition(*views), seed, layer, noise_seed):
             rows, sides = slice(start, start + len(images)), np.full(len(images), images.shape[1])
             names = np.array(self.classes)[labels[rows]]
-            yield Chips(images, names, azimuths[rows], depressions[rows], file_sides=sides, **facts)
+            own = {"file_sides": sides, "azimuth_sources": self.task.sources_of(labels[rows])}
+            yield Chips(images, names, azimuths[rows], depressions[rows], **own, **facts)
             start = rows.stop
+
+    def label(
+        self,
+        chips: Chips | ArrayLike | str | os.PathLike,
+        depression_deg: float | None = None,
+        config: Changes | None = None,
+    ) -> Labels:
+        """The class and azimuth of each chip, and how sure they are. Labels that the chips have play no part.
+
+        Args:
+            chips: images of shape (N, H, W), `Chips`, or the path of anything that `read_chips` reads.
+            depression_deg: for chips that state none; by default, that of the training chips.
+            config: how the chips are read, where it is not as in the fit, such as {"data.shadow": "left"}.
+        """
+        return label_chips(self._labeller, self.task, self.config, chips, depression_deg, config or {})
+
+    @functools.cached_property
+    def _labeller(self) -> Labeller:
+        return self.method.labeller(self.weights)
 
     def scatterers(self, name: str) -> Columns:
         """One class's scatterers as columns in metres, dB and degrees, strongest first."""

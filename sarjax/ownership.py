@@ -18,7 +18,7 @@ from sarjax.storage import replacing
 
 LEDGER_NAME = ".sarjax-written"
 
-Kind = Literal["chips", "figure", "manifest", "record", "run", "scores", "script", "table"]
+Kind = Literal["chips", "figure", "labels", "manifest", "record", "run", "scores", "script", "table"]
 
 
 class Ledger:

@@ -153,7 +153,7 @@ def test_evaluate_takes_chips_or_paths(saved, tanks):
         (lambda c, m: sarjax.read_chips(".", shadows="left"), "unknown option 'shadows'"),
         (lambda c, m: sarjax.read_chips(".", size="big"), "size takes a whole number"),
         (lambda c, m: sarjax.fit(c.images), "chips takes"),
-        (lambda c, m: sarjax.fit(Chips(c.images)), "a class and an azimuth"),
+        (lambda c, m: sarjax.fit(Chips(c.images)), "a class for every chip"),
         (lambda c, m: sarjax.fit(c, "vae"), "unknown method"),
         (lambda c, m: sarjax.fit(c, config={"train.kimgs": 1}), "did you mean train.kimg"),
         (lambda c, m: sarjax.fit(c, config=3), "takes a mapping"),
@@ -164,6 +164,11 @@ def test_evaluate_takes_chips_or_paths(saved, tanks):
         (lambda c, m: m.generate("T62", 0, seed=0.5), "seed takes a whole number"),
         (lambda c, m: m.confidence("T62", 0, depression_deg=-17), "above 0°"),
         (lambda c, m: m.scatterers("bicycle"), "bicycle"),
+        (lambda c, m: m.label(c.images[:0]), "no chips"),
+        (lambda c, m: m.label(c.images, 95), "above 0°"),
+        (lambda c, m: m.label(c.images, "low"), "depression_deg takes a number"),
+        (lambda c, m: m.label(c.images[:, 24:40, 24:40]), "cannot hold targets"),
+        (lambda c, m: m.label(c, config={"train.kimg": 1}), "no part in labelling"),
     ],
 )
 def test_a_wrong_argument_is_an_input_error(chips, model, call, cause):

@@ -16,7 +16,8 @@ from sarjax.errors import DivergenceError, InputError
 from sarjax.heap import keep_freed_memory
 
 COMMANDS = {
-    "fit": "fit a model to your labelled chips, and draw a report",
+    "fit": "fit a model to your chips, estimating any azimuths that they lack",
+    "label": "read the class and azimuth of chips with a fitted model",
     "train": "train, evaluate and report; the same command again resumes",
     "data": "list the classes, azimuth coverage and skipped files of a data set",
     "split": "export a protocol's chips, for a generator of your own",

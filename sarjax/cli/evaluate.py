@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sarjax
 from sarjax.errors import InputError
-from sarjax.ownership import Ledger, check_replaceable, has_keys, write_json
+from sarjax.ownership import Ledger, has_keys
 from sarjax.reports.terminal import summary
 
 
@@ -34,8 +34,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         _check_output(args.out)
         sets = args.generated, args.real, args.reference, args.training
-        metrics = sarjax.evaluate(*sets, overrides, report=args.out.with_suffix(".html"))
-        write_json(args.out, metrics, "scores")
+        metrics = sarjax.evaluate(*sets, overrides, report=args.out.with_suffix(".html"), out=args.out)
     print(summary(metrics))
 
 
@@ -53,4 +52,3 @@ def _check_output(out: Path) -> None:
         raise InputError(f"{out} is not the name of a .json file")
     if has_keys(out, "intervals", "references", "unpaired"):
         Ledger(out.parent, "scores").adopt([out.name])
-    check_replaceable(out, "scores")

@@ -7,7 +7,9 @@ import sarjax
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "--config.FIELD=VALUE overrides any field, such as --config.data.classes=T62,2S1."
-    parser.add_argument("path", metavar="PATH", help="labelled chips: a manifest, a folder or a zip archive")
+    parser.add_argument(
+        "path", metavar="PATH", help="chips of known classes: a manifest, a folder or a zip archive"
+    )
     parser.add_argument("--out", required=True, metavar="DIR", help="the work folder; the same one resumes")
     parser.set_defaults(overrides=[])
 

@@ -21,11 +21,15 @@ def _data(**fields: Any) -> Callable[[str], Changes]:
     return lambda scale: {f"data.{name}": value for name, value in fields.items()}
 
 
-def _few_shot(scale: str) -> Changes:
-    study = {"enabled": True, "network": "small", "tested_on": "test"}
-    study |= {} if scale == "smoke" else _FEW_SHOT_CLASSIFIER
-    data = _data(**_TEN_CLASSES, standard_serials=True, chips_per_class=12)(scale)
-    return {**data, **{f"auxiliary.recognition.{name}": value for name, value in study.items()}}
+def _recognition(**fields: Any) -> Callable[[str], Changes]:
+    """A protocol whose point is how well its test chips are recognised."""
+
+    def changes(scale: str) -> Changes:
+        study = {"enabled": True, "network": "small", "tested_on": "test"}
+        study |= {} if scale == "smoke" else _FEW_SHOT_CLASSIFIER
+        return {**_data(**fields)(scale), **{f"auxiliary.recognition.{name}": x for name, x in study.items()}}
+
+    return changes
 
 
 # Each takes the scale's name.
@@ -33,7 +37,8 @@ PROTOCOLS: dict[str, Callable[[str], Changes]] = {
     "holdout": _data(**_FIVE_CLASSES, standard_serials=True, holdout_deg=(90.0, 145.0)),
     "interpolation": _data(**_FIVE_CLASSES, standard_serials=True),
     "custom": _data(),
-    "few_shot": _few_shot,
+    "few_shot": _recognition(**_TEN_CLASSES, standard_serials=True, chips_per_class=12),
+    "depression": _recognition(depression_deg=17.0, test_depression_deg=30.0),
     "mstar_10pct": _data(**_TEN_CLASSES, standard_serials=True, train_chips=237),
     "mstar_5pct": _data(**_TEN_CLASSES, standard_serials=True, train_chips=121),
     "opensarship": _data(protocol_classes=("Cargo", "Tanker"), train_chips=46, azimuth_period_deg=180.0),

@@ -22,21 +22,19 @@ _ADDED = {
     "data.follow_layout": False,
     "data.units": "amplitude",
     "data.centre": False,
+    "data.draw": 0,
     "scatter3d.dominance": 4.0,
+    "scatter3d.epochs": 1e9,
     "acgan.class_scores": "logits",
     "acgan.adversarial_weight": 1.0,
     "phi.paper.fixed_teacher": False,
 }
 # Format 1 does not say which fields its user chose, so it is told by the defaults: (field, then, now).
 _CHANGED_DEFAULTS = (
-    ("data.follow_layout", False, True),
-    ("data.units", "amplitude", "auto"),
     ("data.size", 128, None),
     ("scatter3d.steadiness", 0.95, 0.0),
     ("scatter3d.keep_ground", True, False),
-    ("acgan.class_scores", "logits", "probabilities"),
-    ("acgan.adversarial_weight", 1.0, 0.5),
-    ("phi.paper.fixed_teacher", False, True),
+    ("scatter3d.prior", 0.5, 0.25),
     ("evaluation.samples_per_chip", 1, None),
     ("auxiliary.extractor.batch_size", 16, 8),
     ("auxiliary.recognizer.steps", 2000, 1200),
@@ -80,7 +78,7 @@ class Recipe:
         config.update_from_flattened_dict(values)
         config.data.path = config.data.path and str(folder.resolve() / config.data.path)
         if chosen is None:
-            former = {f: then for f, then, now in _CHANGED_DEFAULTS if defaults[f] == now}
+            former = _ADDED | {f: then for f, then, now in _CHANGED_DEFAULTS if defaults[f] == now}
             chosen = [field for field, value in values.items() if value != former.get(field, defaults[field])]
         return cls(config, frozenset(chosen), frozenset(fields.get("fitted", ())))
 

@@ -63,10 +63,10 @@ def check_split(split: Split) -> None:
         log.warning("%d training chips, such as %s, are nearly black.", dark.sum(), example)
 
 
-def check_conventions(chips: Chips, options: DataOptions) -> None:
+def check_conventions(chips: Chips, options: DataOptions, which: str = "training chips") -> None:
     """Refuses chips that plainly contradict how they were said to be turned and centred."""
     found = list(findings(chips, options))
     if faults := [finding.words for finding in found if finding.certain and options.check_conventions]:
         raise InputError(f"{'; '.join(faults[:3])}. To go on regardless, set data.check_conventions=false")
     for finding in found:
-        log.warning("In the training chips, %s.", finding.words)
+        log.warning("In the %s, %s.", which, finding.words)

@@ -22,6 +22,8 @@ SPLITS = {"": ""} | dict.fromkeys(("train", "training", "trainval"), "train")
 SPLITS |= dict.fromkeys(("test", "testing", "eval"), "test")
 SPLITS |= dict.fromkeys(("unused", "val", "valid", "validation"), "unused")
 
+ESTIMATED, UNSURE = "estimated", "unsure"  # an azimuth that sarjax found, and one that it doubts
+
 _BLANKS = {
     "classes": "",
     "azimuths_deg": np.nan,
@@ -29,6 +31,7 @@ _BLANKS = {
     "serials": "",
     "paths": "",
     "splits": "",
+    "azimuth_sources": "",
 }
 _COLUMNS = ("images", *_BLANKS, "file_sides")
 _UNSET: Any = None
@@ -54,6 +57,7 @@ class Chips:
     splits: np.ndarray = _UNSET  # "train", "test", "unused", or "" where the source does not say
     file_sides: Int[np.ndarray, " n"] = _UNSET  # each one's shorter side before cropping; given once scaled
     units: str = "auto"  # of the numbers in `images` as they are given
+    azimuth_sources: np.ndarray = _UNSET  # ESTIMATED, UNSURE, or "" for an azimuth that was given
 
     def __post_init__(self) -> None:
         fields, given = vars(self), self.file_sides is None

@@ -1,21 +1,30 @@
 """Finds the chips behind a path: through its manifest, its lists, or a search of its files."""
 
+import collections
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from sarjax.data import azimuth_lists, layout, manifest
-from sarjax.data.files import split_member, suffix
+from sarjax.data.files import parts, split_member, suffix
+from sarjax.data.names import folder_class, folder_depression
 from sarjax.data.records import Catalogue, Record
-from sarjax.data.search import LIST_SUFFIXES, Search
+from sarjax.data.search import LIST_SUFFIXES, NO_AZIMUTH, Search
 from sarjax.errors import InputError
 from sarjax.options import as_path
 
 
 def find_chips(
-    path: str | os.PathLike, azimuth_list: str | Path = "", follow_layout: bool = True
+    path: str | os.PathLike,
+    azimuth_list: str | Path = "",
+    follow_layout: bool = True,
+    unlabelled: bool = False,
 ) -> Catalogue:
-    """`path` is a manifest, a folder, a zip archive or one chip. Files are opened only for their labels."""
+    """`path` is a manifest, a folder, a zip archive or one chip. Files are opened only for their labels.
+
+    With `unlabelled`, images that have no azimuth are chips even where others have one.
+    """
     path = as_path(path, "path")
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
     if not Path(split_member(str(path))[0]).exists():
@@ -34,6 +43,8 @@ def find_chips(
     else:
         search = Search(str(path))
         catalogue = search.run(str(azimuth_list), follow_layout)
+        if unlabelled:
+            _add_unlabelled(catalogue)
         texts = [
             file
             for file in search.lists
@@ -49,6 +60,19 @@ def find_chips(
         )
         catalogue.records = layout.marked_by_folders(layout.with_classes_from_above(catalogue.records))
     return catalogue
+
+
+def _add_unlabelled(catalogue: Catalogue) -> None:
+    """Each takes the class of the labelled chips in its folder, or else the folder's name."""
+    classes = collections.defaultdict(set)
+    for record in catalogue.records:
+        classes[tuple(parts(record.path)[:-1])].add(record.class_name)
+    for file in [file for file, reason in catalogue.skipped.items() if reason == NO_AZIMUTH]:
+        beside = classes[tuple(parts(file)[:-1])]
+        name = min(beside) if len(beside) == 1 else folder_class(file)
+        catalogue.records.append(Record(file, name, math.nan, folder_depression(file)))
+        del catalogue.skipped[file]
+    catalogue.records.sort(key=lambda record: record.path)
 
 
 def _listed(path: Path) -> Catalogue:

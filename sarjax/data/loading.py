@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 
 _HOW_TO_LABEL = (
     "put a manifest.csv with the columns path,class,azimuth_deg in the folder, "
-    "or name a list of file names and azimuths (--azimuth-list, or data.azimuth_list)"
+    "name a list of file names and azimuths (--azimuth-list, or data.azimuth_list), "
+    "or let `sarjax fit` estimate them"
 )
 
 
@@ -65,8 +66,10 @@ def _records(config: DataOptions, classes: tuple[str, ...]) -> list[Record]:
     if not has_azimuths(records):
         raise InputError(f"{config.path}: no azimuth for any of {len(records):,} images; {_HOW_TO_LABEL}")
     if blank := [record.path for record in records if math.isnan(record.azimuth_deg)]:
-        raise InputError(f"azimuth_deg is empty for {len(blank):,} chips, such as {blank[0]}")
-    return _of_serials(records, config)
+        raise InputError(
+            f"azimuth_deg is empty for {len(blank):,} chips, such as {blank[0]}: `sarjax fit` estimates them"
+        )
+    return of_serials(records, config)
 
 
 def _reframed(split: Split, takes_side: Callable[[int], bool]) -> Split:
@@ -85,7 +88,7 @@ def _reframed(split: Split, takes_side: Callable[[int], bool]) -> Split:
     return dataclasses.replace(split, **parts)  # type: ignore[arg-type]
 
 
-def _of_serials(records: list[Record], config: DataOptions) -> list[Record]:
+def of_serials(records: list[Record], config: DataOptions) -> list[Record]:
     """A class that has a wanted serial loses its others, except those held out for testing."""
     serials = {serial.lower() for serial in config.serials}
     if unknown := serials - {record.serial.lower() for record in records}:

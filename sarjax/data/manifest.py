@@ -5,11 +5,11 @@ import csv
 import logging
 import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from sarjax.data import spreadsheet
-from sarjax.data.chips import SPLITS, Chips, Split
+from sarjax.data.chips import ESTIMATED, SPLITS, UNSURE, Chips, Split
 from sarjax.data.files import folder_of, split_member
 from sarjax.data.provenance import with_provenance
 from sarjax.data.records import Record
@@ -19,7 +19,16 @@ from sarjax.ownership import Kind, writing
 log = logging.getLogger(__name__)
 
 MANIFEST_NAME = "manifest.csv"
-COLUMNS = ("path", "class", "azimuth_deg", "depression_deg", "serial", "split", "azimuth_convention")
+COLUMNS = (
+    "path",
+    "class",
+    "azimuth_deg",
+    "depression_deg",
+    "serial",
+    "split",
+    "azimuth_convention",
+    "azimuth_source",
+)
 OUR_CONVENTION = "sarjax"
 _UNKNOWN = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 
@@ -59,6 +68,8 @@ def _record(cells: dict[str, str], folder: str, of_a_run: bool) -> Record:
         raise InputError(
             f"azimuth_convention is {cells['convention']!r}, and must be blank or {OUR_CONVENTION}"
         )
+    if (source := cells["azimuth_source"].lower()) not in ("", ESTIMATED, UNSURE):
+        raise InputError(f"azimuth_source is {source!r}, and must be blank, {ESTIMATED} or {UNSURE}")
     azimuth, depression = cells["azimuth_deg"], cells["depression_deg"]
     return Record(
         cells["path"] and absolute(cells["path"], folder),
@@ -70,6 +81,7 @@ def _record(cells: dict[str, str], folder: str, of_a_run: bool) -> Record:
         spreadsheet.parse_name(cells["serial"], "serial"),
         SPLITS[cells["split"].lower()],
         of_a_run or bool(cells["convention"]),
+        azimuth_source=source if azimuth else "",
     )
 
 
@@ -79,16 +91,26 @@ def absolute(path: str, folder: str) -> str:
     return os.path.normpath(Path(folder, file)) + (member and f"!{member}")
 
 
-def write_records(path: str | Path, records: Sequence[Record], kind: Kind = "manifest") -> None:
-    """Paths below the manifest's folder are written relative to it. The file appears whole or not at all."""
+def write_records(
+    path: str | Path,
+    records: Sequence[Record],
+    kind: Kind = "manifest",
+    more: Mapping[str, Sequence[str]] = {},
+) -> None:
+    """Paths below the manifest's folder are written relative to it. The file appears whole or not at all.
+
+    `more` are further columns, by their headings.
+    """
     path = Path(path)
     prefix = f"{path.parent.resolve()}{os.sep}"
+    estimated = any(record.azimuth_source for record in records)
     converted = any(record.converted and not record.provenance for record in records)
-    width = 7 if converted else 6 if any(record.split for record in records) else 5
+    width = 8 if estimated else 7 if converted else 6 if any(record.split for record in records) else 5
     with writing(path, kind) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS[:width])
-        writer.writerows(_cells(record, prefix)[:width] for record in records)
+        writer.writerow([*COLUMNS[:width], *more])
+        for record, *cells in zip(records, *more.values(), strict=True):
+            writer.writerow(_cells(record, prefix)[:width] + cells)
 
 
 def _cells(record: Record, prefix: str) -> list[str]:
@@ -101,6 +123,7 @@ def _cells(record: Record, prefix: str) -> list[str]:
         spreadsheet.text_cell(record.serial),
         record.split,
         OUR_CONVENTION * record.converted,
+        record.azimuth_source,
     ]
 
 
@@ -114,7 +137,10 @@ def records_of(chips: Chips, split: str = "") -> list[Record]:
         chips.splits,
     )
     records = (Record(*row) for row in zip(*(column.tolist() for column in columns), strict=True))
-    return [record._replace(split=split or record.split) for record in records]
+    return [
+        record._replace(split=split or record.split, azimuth_source=source)
+        for record, source in zip(records, chips.azimuth_sources.tolist(), strict=True)
+    ]
 
 
 def write_split(path: str | Path, split: Split, converted: bool = False) -> None:

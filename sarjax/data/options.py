@@ -47,3 +47,4 @@ class DataOptions(Preprocessing):
     grid_step_deg: float = 5.0  # holdout and interpolation: the spacing of the grid
     train_chips: Whole = 0  # Φ-GAN's protocols: training chips, shared among classes by their sizes
     chips_per_class: Whole = 0  # few_shot: training chips of each class, in place of train_chips
+    draw: Whole = 0  # in both, which such set: each has its azimuths turned by another part of their spacing

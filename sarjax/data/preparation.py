@@ -33,9 +33,9 @@ class _Source(NamedTuple):
     units: scaling.Evidence
 
 
-def prepare(records: Sequence[Record], options: Preprocessing) -> Chips:
-    """Decodes, frames and scales the chips."""
-    images, sources = _at_common_side(records, options)
+def prepare(records: Sequence[Record], options: Preprocessing, side: int = 0) -> Chips:
+    """Decodes, frames and scales the chips. A caller that gives the `side` sees to any padding itself."""
+    images, sources = _framed(records, options, side) if side else _at_common_side(records, options)
     names = _scale_in_place(images, sources, options)
     found = [source.provenance for source in sources]
     period = options.azimuth_period_deg or min(each.azimuth_period_deg for each in found)
@@ -55,6 +55,7 @@ def prepare(records: Sequence[Record], options: Preprocessing) -> Chips:
         any(each.simulated for each in found),
         splits,
         np.array([source.side for source in sources]),
+        azimuth_sources=np.array([record.azimuth_source for record in records]),
     )
 
 

@@ -15,6 +15,7 @@ from sarjax.physics.angles import assign_slots, circular_distance
 DEPRESSION_TOLERANCE_DEG = 0.5
 MAX_SLOT_ERROR_DEG = 15.0  # MSTAR's widest gap is 14°
 MIN_REFERENCE_CHIPS = 10  # of each class
+GOLDEN_SECTION = 0.381966  # its multiples spread evenly between 0 and 1, however many are taken
 
 Mask = Bool[np.ndarray, " n"]
 
@@ -153,7 +154,8 @@ def subset(chips: Chips, config: DataOptions) -> Division:
     spaced = config.chips_per_class > 0 and not config.holdout_deg  # a share of the data may be uneven
     train = np.zeros(len(chips), bool)
     for name, quota in zip(names, _quotas(chips, config, pool), strict=True):
-        slots, barred = np.arange(quota) * period / quota, np.tile(held, (quota, 1))
+        slots = (np.arange(quota) + config.draw * GOLDEN_SECTION % 1) * period / quota
+        barred = np.tile(held, (quota, 1))
         train[
             _fill_slots(
                 chips, name, config.depression_deg, slots, barred, period / quota if spaced else period
@@ -205,10 +207,24 @@ def custom(chips: Chips, config: DataOptions) -> Division:
     return Division(pool & ~test, test, f"all chips{_where(chips, config.depression_deg)}, {tested}")
 
 
+def another_depression(chips: Chips, config: DataOptions) -> Division:
+    """All the chips at one depression train, and all at another test."""
+    if config.depression_deg is None or not _tests_elsewhere(chips, config):
+        raise InputError("data.depression_deg and data.test_depression_deg must be two different depressions")
+    angles = config.depression_deg, config.test_depression_deg
+    train, test = (at_depression(chips, angle) for angle in angles)
+    if config.holdout_deg:
+        train &= ~in_sectors(chips.azimuths_deg, config.holdout_deg, chips.azimuth_period_deg)
+    outside = f" outside {_sector_words(config.holdout_deg)}" if config.holdout_deg else ""
+    words = f"all chips{_where(chips, angles[0])}{outside}, tested on all{_where(chips, angles[1])}"
+    return Division(train, test & ~train, words)
+
+
 RULES: dict[str, Callable[[Chips, DataOptions], Division]] = {
     "holdout": holdout,
     "interpolation": interpolation,
     "custom": custom,
+    "depression": another_depression,
     **dict.fromkeys(("few_shot", "mstar_10pct", "mstar_5pct", "opensarship", "sar_airplane"), subset),
 }
 

@@ -39,13 +39,13 @@ def read_image(path: str | os.PathLike, size: int | None = None, **options: Any)
     return prepare(with_provenance([record]), Preprocessing.given(size=size, **options))
 
 
-def select(path: str | os.PathLike, options: Preprocessing) -> list[Record]:
+def select(path: str | os.PathLike, options: Preprocessing, unlabelled: bool = False) -> list[Record]:
     """The records of the chosen classes. A damaged chip is an error, never a silent gap."""
-    catalogue = find_chips(path, options.azimuth_list, options.follow_layout)
+    catalogue = find_chips(path, options.azimuth_list, options.follow_layout, unlabelled)
     if catalogue.faults:
         raise InputError(catalogue.faults[0])
-    if unlabelled := sum(reason == NO_AZIMUTH for reason in catalogue.skipped.values()):
-        log.warning("Left out %d images that have no azimuth; `sarjax data` names them.", unlabelled)
+    if count := sum(reason == NO_AZIMUTH for reason in catalogue.skipped.values()):
+        log.warning("Left out %d images that have no azimuth; `sarjax data` names them.", count)
     return _of_classes(catalogue.records, options.classes) if options.classes else catalogue.records
 
 

@@ -33,6 +33,7 @@ class Record(NamedTuple):
     split: str = ""  # "train", "test", "unused", or "" where the source does not say
     converted: bool = False  # whether the azimuth is in our convention already, whatever the file's is
     provenance: Provenance | None = None  # of a chip that sarjax wrote, and so scaled and turned
+    azimuth_source: str = ""  # as in `Chips`
 
 
 @dataclasses.dataclass

@@ -24,7 +24,10 @@ _HEADINGS = {
     "serial": "serial serialnumber serialnum serialno sernum targetsernum",
     "split": "split partition",
     "convention": "azimuthconvention",
+    "azimuth_source": "azimuthsource",
 }
+# The further columns of sarjax's own manifests, which are passed over in silence.
+_OWN = {"runner_up", "class_margin", "azimuth_margin", "explained", "unexplained"}
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) *(?:°|º|deg|degrees)?")
 _MARKS = str.maketrans("−－．", "--.")
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
@@ -94,9 +97,8 @@ def _rows_below(path: str, lines: list[str], start: int, delimiter: str, heading
                 rows.append((start + reader.line_num, {name: _text(cells[i]) for name, i in columns.items()}))
     except csv.Error as error:
         raise InputError(f"{path}, line {start + reader.line_num}: {error}") from None
-    if unused := [
-        name.strip() for i, name in enumerate(headings) if name.strip() and i not in columns.values()
-    ]:
+    others = (name.strip() for i, name in enumerate(headings) if i not in columns.values())
+    if unused := [name for name in others if name and name not in _OWN]:
         log.warning("%s: these columns are not used: %s.", path, ", ".join(map(repr, unused)))
     return rows
 

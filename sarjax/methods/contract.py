@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import jax
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
@@ -75,15 +75,20 @@ class Task:
     missing_sector_deg: float = 0.0  # the widest gap in a class's azimuths that is far wider than its others
     pixel_mean: float = 0.0  # of the training chips, on [-1, 1]
     pixel_deviation: float = 1.0  # and their standard deviation
+    azimuth_sources: tuple[str, ...] = ()  # of each class: "" if some were given, else as in `Chips`
     planned_kimg: float = 0.0  # the budget that the run began with. Its schedules stay if that is raised
 
     def __post_init__(self) -> None:
-        for name in ("class_names", "class_depressions_deg", "depression_range_deg"):  # JSON has only lists
-            object.__setattr__(self, name, tuple(getattr(self, name)))
+        for name in ("class_names", "class_depressions_deg", "depression_range_deg", "azimuth_sources"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))  # JSON has only lists
 
     def usual_depressions(self, labels: Int[np.ndarray, " n"]) -> Float[np.ndarray, " n"]:
         """For each label, the depression at which its class was most often seen. NaN if unknown."""
         return np.array(self.class_depressions_deg or [self.depression_deg] * len(self.class_names))[labels]
+
+    def sources_of(self, labels: Int[np.ndarray, " n"]) -> np.ndarray:
+        """For each label, how its class came by the azimuths that it was trained on."""
+        return np.array(self.azimuth_sources or [""] * len(self.class_names))[labels]
 
 
 class Condition(NamedTuple):
@@ -149,6 +154,33 @@ class Phase:
     optimizer: Optimizer
     runs_on: Callable[[int], bool] = lambda step: True
     after: Callable[[Variables, Step], Trees] = lambda variables, step: {}  # new stats, from new params
+
+
+class Matches(NamedTuple):
+    """The views that best explain some chips. Margins are log odds."""
+
+    label: Int[np.ndarray, " n"]
+    azimuth_deg: Float[np.ndarray, " n"]
+    runner_up: Int[np.ndarray, " n"]  # the next best class; -1 if there is none
+    class_margin: Float[np.ndarray, " n"]  # over that class
+    azimuth_margin: Float[
+        np.ndarray, " n"
+    ]  # over the same class at a far azimuth, as a rule the opposite one
+    explained: Float[np.ndarray, " n"]  # from 0 to 1, where only speckle is left
+    unexplained: Bool[np.ndarray, " n"]  # whether too much is left for a chip of that class
+
+
+class Labeller(abc.ABC):
+    """Reads upright chips in [0, 1], whose side is at most that of the training chips."""
+
+    @abc.abstractmethod
+    def match(
+        self,
+        images: Float[np.ndarray, "n s s"],
+        depression_deg: float,
+        labels: Int[np.ndarray, " n"] | None = None,
+    ) -> Matches:
+        """With `labels`, only the azimuth is searched. A depression of NaN is each class's usual one."""
 
 
 class Method(abc.ABC):
@@ -221,6 +253,11 @@ class GenerativeMethod(Method):
 
     def confidence(self, weights: Trees, condition: Condition) -> Float[Array, " n"]:
         raise InputError(f"{self.config.method} has no measure of its confidence")
+
+    def labeller(self, weights: Trees) -> Labeller:
+        raise InputError(
+            f"{self.config.method} has no likelihood to read chips by: `sarjax fit` gives a model that has"
+        )
 
     def tables(self, weights: Trees) -> Mapping[str, Sequence[Columns]]:
         """Further CSV files of its work folder, by name. Each has columns for each class."""

@@ -1,5 +1,6 @@
 """Sums of Gaussian blobs on a pixel grid (main paper, eq. 9, 12 and 46)."""
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
@@ -19,3 +20,9 @@ def gaussian_map(
         for at in jnp.unstack(centres, axis=-1)
     )
     return jnp.einsum("...ky,...kx->...yx", amplitudes[..., None] * rows, columns)
+
+
+def blur_matrix(size: int, sigma: float) -> Float[Array, "size size"]:
+    """Times a column of pixels, it gives their Gaussian blur. Each row sums to 1, at the edges too."""
+    grid = jnp.arange(size)
+    return jax.nn.softmax(-0.5 * jnp.square((grid[:, None] - grid) / sigma))

@@ -59,6 +59,14 @@ def project_shadow(position: Float[Array, "k 3"], look: Look) -> Float[Array, "k
     return project(position, look) - behind[:, None] * jnp.array([0, 1])
 
 
+def ground_gain(from_deg: Float[Array, "*n"], to_deg: Float[Array, "*n"]) -> Float[Array, "*n"]:
+    """The log of how much brighter a pixel of ground gets between two depressions.
+
+    Its backscatter goes as sin δ (the constant-γ law), and the area in a slant-range pixel as 1 / cos δ.
+    """
+    return jnp.log(jnp.tan(jnp.deg2rad(to_deg)) / jnp.tan(jnp.deg2rad(from_deg)))
+
+
 def log_powers(scatterers: Scatterers, azimuth_deg: Float[Array, ""], flash_deg: float) -> Float[Array, " k"]:
     """Each scatterer's log peak intensity from this side."""
     lobe = scatterers.sharpness * (jnp.cos(jnp.deg2rad(azimuth_deg - scatterers.facing_deg)) - 1)

@@ -93,6 +93,19 @@ def _speckle_covariance(coherence: Float[Array, "*n"], tone: Tone) -> Float[Arra
     return first * coherence**2 + (_speckle_variance(tone) - first) * coherence**6
 
 
+def contrast(tone: Tone, texture: float) -> Float[Array, ""]:
+    """The deviation of clutter's A^λ over its mean, on ground whose log amplitude has this variance."""
+    return jnp.sqrt((1 + _speckle_variance(tone)) * jnp.exp(tone.exponent**2 * texture) - 1)
+
+
+def blurred_share(grain: Grain, sigma: float) -> float:
+    """How much of the variance of speckle's intensity a Gaussian blur leaves."""
+    correlation = np.abs(np.fft.ifft2(np.square(grain.speckle))) ** 2
+    lags = np.fft.fftfreq(len(correlation)) * len(correlation)
+    overlap = np.exp(-np.square(lags / sigma) / 4) / (2 * np.sqrt(np.pi) * sigma)
+    return float(overlap @ correlation @ overlap)
+
+
 def texture_variance(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Float[Array, " n"]:
     """The variance of the ground's log amplitude: whatever contrast speckle does not explain."""
     variance = jnp.mean(_contrast(images, tone, ground) ** 2, (1, 2), where=ground)

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from sarjax.data.chips import Split
+from sarjax.data.chips import ESTIMATED, UNSURE, Split
 from sarjax.evaluation.catalogue import JUDGED, METRICS, TRAINING_SETS
 
 SIMULATED = "Simulated vehicles, not measured data."
 JPEG = "The source is 8-bit JPEG, where the papers start from complex chips."
+AZIMUTHS = {
+    ESTIMATED: "Some azimuths were estimated from the chips, not measured.",
+    UNSURE: "Some azimuths are unsure estimates, and may be in the wrong order.",
+}
 AIDS = "Short-budget aids are on, so this is not the published objective alone."
 
 
@@ -24,6 +28,9 @@ def describe_data(split: Split) -> dict[str, Any]:
         "simulated": split.train.simulated,
         "jpeg": any(
             path.lower().endswith((".jpg", ".jpeg")) for path in (*split.train.paths, *split.test.paths)
+        ),
+        "azimuth_sources": sorted(
+            {*split.train.azimuth_sources.tolist(), *split.test.azimuth_sources.tolist()} - {""}
         ),
         "train": len(split.train),
         "test": len(split.test),
@@ -42,6 +49,7 @@ def _coverage(azimuths_deg: np.ndarray) -> dict[str, float]:
 def caveats(data: Mapping[str, Any], aids: bool = False) -> list[str]:
     """How a result's setting differs from the papers'. Every table and figure says these."""
     applies = {SIMULATED: data["simulated"], JPEG: data["jpeg"], AIDS: aids}
+    applies |= {AZIMUTHS[source]: True for source in data.get("azimuth_sources", ())}
     return [words for words in applies if applies[words]]
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from jaxtyping import Float, Int
 
-from sarjax.data.chips import Chips
+from sarjax.data.chips import UNSURE, Chips
 from sarjax.methods.contract import Batch, Condition, Task, Tree
 from sarjax.physics.angles import widest_gap
 from sarjax.physics.location import sampled_rows, target_reach
@@ -41,8 +41,13 @@ def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
         missing_sector_deg=max(
             _missing_sector(chips.azimuths_deg[rows], chips.azimuth_period_deg) for rows in members
         ),
+        azimuth_sources=tuple(_source(set(chips.azimuth_sources[rows].tolist())) for rows in members),
         white=_white(chips.images, np.concatenate(samples)),
     )
+
+
+def _source(of_chips: set[str]) -> str:
+    return UNSURE if UNSURE in of_chips else min(of_chips, default="")
 
 
 def _spread_over(rows: Int[np.ndarray, " n"]) -> Int[np.ndarray, " k"]:

@@ -18,6 +18,7 @@ from sarjax.training.checkpoints import Checkpoints
 
 RESULTS = ("metrics.json", "report.html")
 FILES = ("config.json", "split.csv", "sheet.png", *RESULTS)
+AZIMUTHS_FILE = "azimuths.csv"  # the manifest that a run trains on, if it estimated azimuths
 CHIPS_FOLDER = "training-chips"  # where a run keeps chips that were given as arrays
 
 
@@ -74,6 +75,7 @@ def copy_run(workdir: Path, step: int, folder: Path) -> None:
     names = [
         own,
         CHIPS_FOLDER,
+        AZIMUTHS_FILE,
         LEDGER_NAME,
         "config.json",
         "split.csv",

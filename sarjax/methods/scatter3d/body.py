@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from sarjax.methods.scatter3d.options import MIN_WIDTH, Scatter3DOptions
 from sarjax.physics import scene
+from sarjax.physics.gaussians import blur_matrix
 from sarjax.physics.scene import Look, Occluders, Scatterers
 
 Body = dict[str, Any]
@@ -21,6 +22,7 @@ Pairs = dict[str, Float[Array, "2 p"]]  # by field: the shared value, then half 
 _STEP = 2.0  # pixels in a unit of stored position
 _TURN_DEG = 30.0  # degrees in a unit of stored facing
 _FLASH_DEG = 5.0  # the half-width of the flash of a side that is square to the radar
+_HEADING_DEG = 0.15  # the deviation of a class's error of heading; small, since pixels count as independent
 _PARTED = 0.3  # the difference between twins at which a further one costs half as much
 _POWER_SKEW = 0.3  # twins differ in power more readily than in anything else
 _CORNER = 6.0  # the squared distance to the corner of an evenly filled box, in its standard deviations
@@ -32,7 +34,7 @@ _PRIORS = {
         "width": (-3.0, 1.5),
         "power": (0.5, 3.0),
         "sharpness": (3.6, 2.0),  # lobes about 55° wide at half power
-        "flash": (0.0, 1.0),
+        "flash": (1.0, 0.7),
     },
     "occluders": {"z": (2.0, 2.0), "width": (-1.0, 2.0), "height": (-2.0, 2.0), "opacity": (-3.0, 3.0)},
 }
@@ -72,9 +74,28 @@ def occluders(body: Body, options: Scatter3DOptions) -> Occluders:
     return Occluders(position, width, height, jnp.exp(f["opacity"] / 3))
 
 
+def calibration(body: Body) -> Float[Array, ""]:
+    """The likelihood's scale over the mean intensity."""
+    return jnp.exp(body["calibration"] / 10)
+
+
 def aim(body: Body, look: Look) -> Look:
     """Corrects a look for the class's own errors of heading and centring."""
     return Look(look.azimuth_deg + body["heading"], look.depression_deg, look.shift + body["origin"] / 2)
+
+
+def steepened(body: Body, usual_deg: Float[Array, ""], depression_deg: Float[Array, ""]) -> Body:
+    """The body as a chip from another depression shows it: against brighter ground, and centred again."""
+    brighter, angles = (
+        scene.ground_gain(usual_deg, depression_deg),
+        jnp.deg2rad(jnp.array([usual_deg, depression_deg])),
+    )
+    layover = _STEP * body["occluders"]["z"][0].mean() * jnp.diff(jnp.sin(angles))[0]
+    return body | {
+        "scatterers": body["scatterers"] | {"power": body["scatterers"]["power"].at[0].add(-brighter)},
+        "floor": body["floor"] - brighter,
+        "origin": body["origin"].at[1].add(-2 * layover),
+    }
 
 
 def log_powers(body: Body, look: Look, options: Scatter3DOptions) -> Float[Array, " k"]:
@@ -125,7 +146,7 @@ def _asymmetry(pairs: Pairs) -> Float[Array, ""]:
 
 def penalty(body: Body, options: Scatter3DOptions) -> Float[Array, ""]:
     """The negative log prior."""
-    total = jnp.zeros(())
+    total = jnp.square(body["heading"] / _HEADING_DEG) / 2
     for part, priors in _PRIORS.items():
         pairs = body[part]
         gaussian = (jnp.sum(((pairs[name][0] - mean) / sd) ** 2) / 2 for name, (mean, sd) in priors.items())
@@ -137,7 +158,7 @@ def penalty(body: Body, options: Scatter3DOptions) -> Float[Array, ""]:
 def bright_point(key: PRNGKeyArray, intensity: Float[Array, "side side"]) -> Float[Array, " 2"]:
     """A random bright pixel among bright neighbours, which speckle alone seldom makes."""
     grid, capped = scene.pixel_grid(len(intensity)), jnp.minimum(intensity, 12)
-    blur = jax.nn.softmax(-0.5 * jnp.square((grid[:, None] - grid) / 1.5))
+    blur = blur_matrix(len(grid), 1.5)
     odds = capped * jnp.maximum(blur @ capped @ blur.T - 3.5, 0) + 1e-6
     return jax.random.choice(key, scene.pixel_points(grid), p=odds.ravel() / odds.sum())
 

@@ -13,12 +13,10 @@ from sarjax.methods.contract import Batch, Condition, Optimizer, Outcome, Phase,
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d import clutter
 from sarjax.methods.scatter3d.imaging import NUISANCES, Imaging, row_of
-from sarjax.physics import aspect, scene, speckle
+from sarjax.methods.scatter3d.likelihood import Echo
+from sarjax.physics import aspect, scene
 from sarjax.physics.regions import centre_crop
 from sarjax.physics.tone import Tone
-
-WHITE = 0.97  # pixels above this count as clipped: JPEG leaves them a little short of 1
-TAIL = 6.0  # of the likelihood: the lower, the less a pixel far above its mean pulls on the fit
 
 
 class Fit(Imaging):
@@ -71,9 +69,8 @@ class Fit(Imaging):
         def misfit(pixels: Array, level: Array, view: Condition, own: Array, key: PRNGKeyArray) -> Array:
             body = bodies.thinned(row_of(params["bodies"], view.label), key)
             maps, _ = self.render(body, view, own)
-            scale = (maps.target + maps.clutter) * jnp.exp(body["calibration"] / 10)
-            intensity = tone.to_intensity(jnp.minimum(pixels, WHITE), level)
-            return speckle.negative_log_likelihood(intensity, pixels >= WHITE, scale, TAIL).sum()
+            scale = (maps.target + maps.clutter) * bodies.calibration(body)
+            return Echo.of(pixels, tone, level).misfit(scale).sum()
 
         levels, views = variables.stats["levels"][batch.index], self.complete(batch.condition)
         keys = jax.random.split(step.key("thinning"), len(levels))

@@ -41,7 +41,7 @@ class Imaging(GenerativeMethod):
     def complete(self, views: Condition) -> Condition:
         """Folds azimuths into their period, and gives unknown depressions their class's usual one."""
         azimuths = views.azimuth_deg % self.task.azimuth_period_deg
-        usual = jnp.asarray(self.depressions_deg)[views.label]
+        usual = self.usual_depression(views.label)
         depressions = jnp.where(jnp.isnan(views.depression_deg), usual, views.depression_deg)
         return Condition(views.label, azimuths, jnp.clip(depressions, 1, 89))  # a shadow needs an end
 
@@ -52,11 +52,25 @@ class Imaging(GenerativeMethod):
     def views(self, views: Condition) -> aspect.Views:
         return aspect.Views(views.label, views.azimuth_deg, self.classes)
 
+    def usual_depression(self, label: Int[Array, "*n"]) -> Float[Array, "*n"]:
+        return jnp.asarray(self.depressions_deg)[label]
+
     def render(
-        self, body: bodies.Body, view: Condition, nuisances: Float[Array, " 3"]
+        self, body: bodies.Body, view: Condition, nuisances: Float[Array, " 3"], size: int = 0
     ) -> tuple[bodies.Maps, scene.Look]:
+        """In a chip of the training chips' size, unless another is given."""
+        size, body = (
+            size or self.size,
+            bodies.steepened(body, self.usual_depression(view.label), view.depression_deg),
+        )
         look = bodies.aim(body, scene.Look(view.azimuth_deg, view.depression_deg, nuisances[:2] / 2))
-        return bodies.render(body, look, nuisances[2] / 2, self.size, self.side, self.options), look
+        return bodies.render(body, look, nuisances[2] / 2, size, min(self.side, size), self.options), look
+
+
+def usual_nuisances(site: Tree, view: Condition) -> Float[Array, " 3"]:
+    return jnp.stack(
+        [site[name]["mean"][view.label, aspect.azimuth_bin(view.azimuth_deg)] for name in NUISANCES]
+    )
 
 
 def _side(extent: float, task: Task) -> int:

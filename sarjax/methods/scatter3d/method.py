@@ -10,10 +10,11 @@ import numpy as np
 from jaxtyping import Array, Float
 from ml_collections import ConfigDict
 
-from sarjax.methods.contract import Columns, Condition, Task, Trees, Variables
+from sarjax.methods.contract import Columns, Condition, Labeller, Task, Trees, Variables
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d.fit import Fit
 from sarjax.methods.scatter3d.imaging import row_of
+from sarjax.methods.scatter3d.labelling import BodyLabeller
 from sarjax.methods.scatter3d.options import Scatter3DOptions
 from sarjax.methods.scatter3d.sampling import Sampler
 from sarjax.options import Changes, Options
@@ -39,11 +40,16 @@ class Scatter3D(Fit, Sampler):
 
     @classmethod
     def fitted_defaults(cls, config: ConfigDict, task: Task) -> Changes:
-        return {"train.kimg": config.scatter3d.kimg_per_class * len(task.class_names)}
+        options = Scatter3DOptions.of(config)
+        budgets = options.kimg_per_class * len(task.class_names), options.epochs * task.num_chips / 1000
+        return {"train.kimg": min(budgets)}
 
     def weights(self, variables: Variables) -> Trees:
         kept = {name: variables.stats[name] for name in ("survey", "views", "site")}
         return kept | {"bodies": variables.params["scene"]["bodies"]}
+
+    def labeller(self, weights: Trees) -> Labeller:
+        return BodyLabeller(self, weights)
 
     def scatterers(self, weights: Trees, label: int) -> dict[str, np.ndarray]:
         """A class's scatterers as columns, strongest first, in the body frame (x across, y forward, z up).
@@ -76,7 +82,7 @@ class Scatter3D(Fit, Sampler):
         body = row_of(fitted, label)
 
         def log_powers(azimuth_deg: Array) -> Array:
-            look = scene.Look(azimuth_deg, jnp.asarray(self.depressions_deg)[label], jnp.zeros(2))
+            look = scene.Look(azimuth_deg, self.usual_depression(jnp.asarray(label)), jnp.zeros(2))
             return bodies.log_powers(body, bodies.aim(body, look), self.options)
 
         points = bodies.scatterers(body, self.options)

@@ -19,6 +19,9 @@ class Scatter3DOptions(Options):
     scales = {"smoke": {"kimg_per_class": 0.2, "pairs": 48, "occluder_pairs": 8}}
 
     kimg_per_class: Positive = 8.0  # the budget, unless train.kimg is given
+    epochs: Positive = (
+        350.0  # or this many passes if that is less, since a few chips are soon learnt by heart
+    )
     learning_rate: Weight = 0.25  # Adam's, at the top of the warm-up
 
     pairs: Even = 512  # mirrored pairs of scatterers in a class
@@ -27,7 +30,7 @@ class Scatter3DOptions(Options):
     max_width: Width = 3.0  # pixels: the largest σ of a scatterer
     depression_deg: Depression = 17.0  # taken for chips that do not state theirs
 
-    prior: Weight = 0.5  # the weight of the priors on height, width, strength, lobe and straying
+    prior: Weight = 0.25  # the weight of the priors on height, width, strength, lobe and straying
     symmetry: Weight = 100.0  # the weight of the prior that twins are alike; 0 frees them
 
     steadiness: Steadiness = 0.0  # the share of a bright return that is not speckle, given close views

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from sarjax.methods.contract import Condition, Images, Trees, named_key
 from sarjax.methods.scatter3d import clutter
-from sarjax.methods.scatter3d.imaging import NUISANCES, Imaging, row_of
+from sarjax.methods.scatter3d.imaging import Imaging, row_of, usual_nuisances
 from sarjax.physics import aspect, scene, speckle
 from sarjax.physics.regions import centre_crop
 from sarjax.physics.tone import Tone
@@ -43,7 +43,7 @@ class Sampler(Imaging):
         """One chip, and the layers behind it."""
         found, site = weights["survey"], weights["site"]
         at, tone = (view.label, aspect.azimuth_bin(view.azimuth_deg)), Tone(**found["tone"])
-        nuisances = jnp.stack([site[name]["mean"][at] for name in NUISANCES])
+        nuisances = usual_nuisances(site, view)
         glint = site["glint"]["spread"] * jax.random.normal(named_key(key, "glint"))
         maps, look = self.render(row_of(weights["bodies"], view.label), view, nuisances.at[2].add(glint))
         known = scene.ground_to_image(clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look)

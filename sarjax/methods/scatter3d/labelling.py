@@ -1,0 +1,164 @@
+"""Reads the class and azimuth of chips with fitted bodies, and says how well they explain each."""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from sarjax.errors import InputError
+from sarjax.methods.contract import Condition, Labeller, Matches, Trees
+from sarjax.methods.scatter3d import body as bodies
+from sarjax.methods.scatter3d import clutter, search
+from sarjax.methods.scatter3d.imaging import GROUND_REACH, Imaging, row_of, usual_nuisances
+from sarjax.methods.scatter3d.likelihood import FISHER, Echo
+from sarjax.physics import scene, speckle
+from sarjax.physics.gaussians import blur_matrix
+from sarjax.physics.tone import Tone, fit_tone
+
+CHUNK = 16  # chips that are searched at a time
+CANDIDATES = 6  # poses that are refined for each
+GAIN_SPREAD = 0.5  # of the log of a target's power, at a depression that was trained on
+LAW_SPREAD = 0.5  # the share of the ground's gain at another depression that may be wrong
+SMOOTHING = 1.0  # pixels: σ of the blur that leaves a residual's structure, and little of its speckle
+LEAST_EXPLAINED = (
+    0.2,
+    0.42,
+)  # of a chip of the right class, from a view with no support and with full support
+UNLIKE = 0.12  # chips whose clutter's contrast differs by this share were processed in another way
+
+
+class BodyLabeller(Labeller):
+    """It keeps the templates of the last side and depression that it met."""
+
+    def __init__(self, method: Imaging, weights: Trees) -> None:
+        self.method, self.weights = method, weights
+        self.tone, self.grain = Tone(**weights["survey"]["tone"]), speckle.Grain(**weights["survey"]["grain"])
+        self.bank = functools.lru_cache(1)(functools.partial(jax.jit(self._bank, static_argnums=1), weights))
+        self.search = jax.jit(
+            self._search, compiler_options={"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+        )
+        self.speckle_left = FISHER * speckle.blurred_share(self.grain, SMOOTHING)
+
+    def match(
+        self,
+        images: Float[np.ndarray, "n s s"],
+        depression_deg: float,
+        labels: Int[np.ndarray, " n"] | None = None,
+    ) -> Matches:
+        size, reach = images.shape[1], self.method.task.target_reach
+        if size < min(max(2 * reach, 16), self.method.size):
+            raise InputError(
+                f"chips of {size} pixels cannot hold targets that are {2 * reach:.0f} long: "
+                "if they were shrunk, data.resize=true enlarges them again"
+            )
+        tone, white = self._exposure(images)
+        *bank, support = self.bank(size, math.nan if math.isnan(depression_deg) else depression_deg)
+        parts = []
+        for start in range(0, len(images), CHUNK):
+            rows = np.arange(start, start + CHUNK).clip(max=len(images) - 1)
+            pixels = np.minimum(images[rows] / np.float32(white), 1)
+            parts.append(self.search(*bank, tone, pixels, None if labels is None else labels[rows]))
+            jax.block_until_ready(parts[-3:-2])  # so that no more than a few chunks wait in memory
+        label, azimuth, *rest, explained = (
+            np.concatenate(x)[: len(images)] for x in zip(*parts, strict=True)
+        )
+        supported = np.asarray(support)[label, (azimuth // search.STEP_DEG).astype(int) % support.shape[1]]
+        least = np.interp(supported, (0, 1), LEAST_EXPLAINED)
+        matches = Matches._make([label, azimuth, *rest, explained, explained < least])
+        if tone is not self.tone and labels is None and matches.unexplained.mean() > 0.5:
+            raise InputError(
+                "the chips' speckle is not like that of the training chips, and no class explains most. "
+                "If they were resized, resize them back: data.resize=true does so for whole chips"
+            )
+        return matches
+
+    def _ground(self, size: int) -> speckle.Ground:
+        return speckle.open_ground(size, GROUND_REACH * self.method.task.target_reach)
+
+    def _window(self, size: int) -> tuple[slice, slice]:
+        """Where scatterers show, and the shadow behind them, in whole cells."""
+        side = min(self.method.side, size)
+        left = (size - side) // 2
+        return np.s_[
+            : (size - left) // search.CELL * search.CELL, left : left + side // search.CELL * search.CELL
+        ]
+
+    def _exposure(self, images: Float[np.ndarray, "n s s"]) -> tuple[Tone, float]:
+        """The chips' tone curve, the model's unless their clutter says otherwise, and their white."""
+        some, ground = images[:: math.ceil(len(images) / clutter.POOLED_CHIPS)], self._ground(images.shape[1])
+        white = self.method.task.white if some.max() < 2 * self.method.task.white else 1.0
+        pixels = np.minimum(some[:, ground] / white, 1)
+        shown = np.asarray(self.tone.black) + (1 - np.asarray(self.tone.black)) * pixels
+        contrast = np.median(shown.std(1) / (shown.mean(1) + 1e-9))
+        texture = np.median(self.weights["survey"]["texture"]["mean"])
+        if abs(contrast / float(speckle.contrast(self.tone, texture)) - 1) < UNLIKE:
+            return self.tone, white
+        return jax.jit(fit_tone)(pixels[:, ::7]), white
+
+    def _bank(
+        self, weights: Trees, size: int, depression_deg: Array
+    ) -> tuple[search.Templates, Array, Array]:
+        """The templates, their coarse form, and how well the training views support each."""
+        method, margin = self.method, 2 * (search.REACH + 1)
+        rows, columns = (slice(part.start, part.stop + margin) for part in self._window(size))
+
+        def maps(view: Condition) -> Array:
+            body = row_of(weights["bodies"], view.label)
+            shown, _ = method.render(body, view, usual_nuisances(weights["site"], view), size + margin)
+            return bodies.calibration(body) * jnp.stack([shown.target, shown.clutter])[:, rows, columns]
+
+        turn = np.arange(0, method.task.azimuth_period_deg, search.STEP_DEG)
+        labels, azimuths = jnp.meshgrid(jnp.arange(method.classes), turn, indexing="ij")
+        views = method.complete(Condition(labels, azimuths, jnp.full(labels.shape, depression_deg)))
+        gain = scene.ground_gain(method.usual_depression(labels), views.depression_deg).mean()
+        templates = search.Templates(
+            jax.lax.map(functools.partial(jax.lax.map, maps), views),
+            jnp.hypot(GAIN_SPREAD, LAW_SPREAD * gain),
+        )
+        support = method.confidence(weights, jax.tree.map(jnp.ravel, views)).reshape(labels.shape)
+        return templates, search.coarse_templates(templates), support
+
+    def _search(
+        self,
+        templates: search.Templates,
+        coarse: Array,
+        tone: Tone,
+        pixels: Float[Array, "n s s"],
+        labels: Int[Array, " n"] | None,
+    ) -> tuple[Array, ...]:
+        size, classes = pixels.shape[1], jnp.arange(self.method.classes)
+        levels = tone.level(jnp.mean(pixels, (1, 2), where=self._ground(size)))
+        echoes = jax.vmap(Echo.of, (0, None, 0))(pixels[:, *self._window(size)], tone, levels)
+        misfits, poses = search.coarse_search(echoes, coarse, templates)
+        if labels is not None:
+            misfits = jnp.where((labels[:, None] == classes)[..., None], misfits, jnp.inf)
+        count = min(CANDIDATES, 2 * len(classes)) if labels is None else 1
+
+        def read(chip: tuple[Echo, Array, Array]) -> tuple[Array, ...]:
+            echo, misfits, poses = chip
+            misfits, poses = search.refine_best(echo, templates, misfits, poses, count)
+            label, peak = jnp.divmod(misfits.argmin(), 2)
+            best, pose = misfits[label, peak], poses[label, peak]
+            others = jnp.where(classes == label, jnp.inf, misfits.min(1))
+            runner_up = jnp.where(jnp.isfinite(others.min()), others.argmin(), -1)
+            margins = (jnp.array([others.min(), misfits[label, 1 - peak]]) - best) / search.OVERCOUNT
+            explained = self._explained(echo, templates.at(label, pose)[0])
+            return (
+                label,
+                pose[0] * search.STEP_DEG % self.method.task.azimuth_period_deg,
+                runner_up,
+                *margins,
+                explained,
+            )
+
+        return jax.lax.map(read, (echoes, misfits, poses))
+
+    def _explained(self, echo: Echo, scale: search.Window) -> Float[Array, ""]:
+        """The share of the smoothed residual on the target and its shadow that is mere speckle."""
+        rows, columns = (blur_matrix(side, SMOOTHING) for side in scale.shape)
+        weight = jnp.minimum(jnp.abs(jnp.log(scale)), 1) ** 2
+        left = jnp.sum(weight * jnp.square(rows @ echo.pull(scale) @ columns.T)) / weight.sum()
+        return jnp.minimum(self.speckle_left / left, 1)
