@@ -12,7 +12,7 @@ from sarjax.configs.loading import load_config
 
 def _model(method: str, chips: int, side: int) -> dict[str, float]:
     """The networks of scale=cpu, barely trained, with the judges of scale=smoke."""
-    brief = {"train.kimg": 0.016, "aids.enabled": False, "ascgan.target": False, "data.size": side}
+    brief = {"train.kimg": 0.016, "ascgan.target": False, "data.size": side}
     config, smoke = (
         load_config(f"interpolation:method={method},scale=cpu", brief),
         load_config("custom:scale=smoke"),

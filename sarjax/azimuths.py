@@ -95,6 +95,7 @@ def estimate_azimuths(
     members = {
         name: _taking_part(np.flatnonzero(training & (chips.classes == name)), given) for name in names
     }
+    resampled = config.data.resize
     orders = {name: Order(chips[rows]) for name, rows in members.items()}
     rows, azimuths = np.concatenate(list(members.values())), chips.azimuths_deg.copy()
     azimuths[rows] = np.concatenate([order.first_deg for order in orders.values()])
@@ -104,7 +105,7 @@ def estimate_azimuths(
         if len(read):
             part = chips[read]
             views = part.__getitem__, part.depressions_deg, part.labels(names)
-            found = match_all(_fitted_labeller(fitted, names, config), *views, whole=True)
+            found = match_all(_fitted_labeller(fitted, names, config), *views, resampled=resampled)
             azimuths[read] = found.azimuth_deg.astype(float).round(1)
     doubts = {name: doubt for name in names if (doubt := orders[name].doubt(azimuths[members[name]]))}
     _announce(doubts, [name for name in names if not given[members[name]].any()], chips.azimuth_period_deg)

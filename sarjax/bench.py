@@ -19,7 +19,7 @@ CYCLE = 16  # steps in which every lazy penalty comes round
 
 
 # The published objective, with no early schedule, on a budget that no benchmark reaches the end of.
-STEADY = {"aids.enabled": False, "phi.early_share": 0.0, "train.kimg": 1500.0}
+STEADY = {"phi.early_share": 0.0, "train.kimg": 1500.0}
 
 
 def bench_chips(count: int, classes: int, size: int = 128) -> Chips:

@@ -105,7 +105,7 @@ def label_chips(
     if (impossible := (depressions <= 0) | (depressions >= 90)).any():
         raise InputError(f"the depression must be above 0° and below 90°, not {depressions[impossible][0]:g}")
     _check(reader(np.arange(len(records))[:: math.ceil(len(records) / CHECKED)]), task, options)
-    found = match_all(labeller, reader, depressions, whole=options.resize)
+    found = match_all(labeller, reader, depressions, resampled=options.resize)
     if found.unexplained.mean() > 0.5:
         log.warning("No class explains most of the chips: are they other targets, or at another depression?")
     close = np.minimum(found.class_margin, found.azimuth_margin) < SURE_MARGIN
@@ -128,17 +128,19 @@ def match_all(
     reader: Reader,
     depressions_deg: Float[np.ndarray, " n"],
     labels: Int[np.ndarray, " n"] | None = None,
-    whole: bool = False,
+    resampled: bool = False,
 ) -> Matches:
-    """Takes chips of one depression together. Unless they are `whole`, padding is cut off them again."""
+    """Takes chips of one depression together. Unless they were `resampled`, padding is cut off them again."""
     order, parts = [], []
     with progress_bar("Labelling", len(depressions_deg), "chip") as bar:
         for depression, block in _blocks(depressions_deg):
             chips = reader(block)
-            sides = np.minimum(chips.file_sides + whole * chips.images.shape[1], chips.images.shape[1])
+            sides = np.minimum(chips.file_sides + resampled * chips.images.shape[1], chips.images.shape[1])
             for side in np.unique(sides).tolist():
                 rows, images = block[sides == side], centre_crop(chips[sides == side].images, side)
-                parts.append(labeller.match(images, depression, None if labels is None else labels[rows]))
+                parts.append(
+                    labeller.match(images, depression, None if labels is None else labels[rows], resampled)
+                )
                 order.append(rows)
             bar.update(len(block))
     places = np.argsort(np.concatenate(order))

@@ -1,5 +1,6 @@
 """A run's config as it is stored: what makes it the same run, and the migration of older formats."""
 
+import collections
 import copy
 import dataclasses
 import functools
@@ -23,6 +24,11 @@ _ADDED = {
     "data.units": "amplitude",
     "data.centre": False,
     "data.draw": 0,
+    "gan.standardise": False,
+    "gan.decay": 0.0,
+    "stylegan2.crossed": False,
+    "ascgan.target_rate": 1.0,
+    "dcgan.resized": False,
     "scatter3d.dominance": 4.0,
     "scatter3d.epochs": 1e9,
     "acgan.class_scores": "logits",
@@ -34,6 +40,14 @@ _CHANGED_DEFAULTS = (
     ("data.size", 128, None),
     ("scatter3d.steadiness", 0.95, 0.0),
     ("scatter3d.keep_ground", True, False),
+    ("aids.enabled", True, False),
+    *(("train.learning_rate", then, 7.5e-3) for then in (2.5e-3, 3e-3, 1e-2)),
+    *(("train.ema_kimg", then, 0.3) for then in (0.01, 2.0, 10.0)),
+    ("train.harmonics", 1, 4),
+    *(("stylegan2.projection_layers", then, 8) for then in (2, 8)),
+    ("stylegan2.latent_gain", 0.1, 0.3),
+    *(("dcgan.latent_gain", then, 1.0) for then in (0.1, 1.0)),
+    *(("dcgan.condition_gain", then, 1.0) for then in (3.0, 1.0)),
     ("scatter3d.prior", 0.5, 0.25),
     ("evaluation.samples_per_chip", 1, None),
     ("auxiliary.extractor.batch_size", 16, 8),
@@ -78,8 +92,12 @@ class Recipe:
         config.update_from_flattened_dict(values)
         config.data.path = config.data.path and str(folder.resolve() / config.data.path)
         if chosen is None:
-            former = _ADDED | {f: then for f, then, now in _CHANGED_DEFAULTS if defaults[f] == now}
-            chosen = [field for field, value in values.items() if value != former.get(field, defaults[field])]
+            former = collections.defaultdict(list, {field: [then] for field, then in _ADDED.items()})
+            for field, then, now in _CHANGED_DEFAULTS:
+                former[field] += [then] * (defaults[field] == now)
+            chosen = [
+                field for field, value in values.items() if value not in (former[field] or [defaults[field]])
+            ]
         return cls(config, frozenset(chosen), frozenset(fields.get("fitted", ())))
 
     def to_json(self, folder: Path) -> dict[str, Any]:

@@ -36,8 +36,8 @@ class TrainOptions(Options):
 
     section = "train"
     scales = {
-        "gpu": {"kimg": 300.0, "learning_rate": 3e-3, "checkpoints": 4},
-        "cpu": {"kimg": 60.0, "batch_size": 8, "ema_kimg": 2.0, "checkpoints": 12, "learning_rate": 2.5e-3},
+        "gpu": {"kimg": 300.0, "learning_rate": 7.5e-3, "checkpoints": 4},
+        "cpu": {"kimg": 60.0, "batch_size": 8, "ema_kimg": 2.0, "checkpoints": 12, "learning_rate": 7.5e-3},
         "smoke": {"kimg": 0.128, "batch_size": 4, "ema_kimg": 0.01, "checkpoints": 2},
     }
 
@@ -143,6 +143,7 @@ class Optimizer(NamedTuple):
     name: str
     group: str  # the entry of `Variables.params` that it updates
     transform: optax.GradientTransformation
+    paced: Callable[[Tree, Array], Tree] = lambda updates, number: updates  # rescales them, by the step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -179,8 +180,12 @@ class Labeller(abc.ABC):
         images: Float[np.ndarray, "n s s"],
         depression_deg: float,
         labels: Int[np.ndarray, " n"] | None = None,
+        resampled: bool = False,
     ) -> Matches:
-        """With `labels`, only the azimuth is searched. A depression of NaN is each class's usual one."""
+        """With `labels`, only the azimuth is searched. A depression of NaN is each class's usual one.
+
+        Chips that were `resampled` have lost speckle, which must not be taken for another scaling.
+        """
 
 
 class Method(abc.ABC):

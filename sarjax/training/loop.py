@@ -140,7 +140,7 @@ class Trainer:
         batch = jax.tree.map(lambda column: column[rows], data)
         batch = jax.lax.with_sharding_constraint(batch, NamedSharding(self.mesh, PartitionSpec("data")))
         step = Step(number, batch, data, jax.random.fold_in(named_key(key, phase.name), number))
-        variables, (name, group, transform) = state.variables, phase.optimizer
+        variables, (name, group, transform, paced) = state.variables, phase.optimizer
 
         def total(params: Tree) -> tuple[Array, Tree]:
             outcome = phase.loss(variables._replace(params=variables.params | {group: params}), step)
@@ -148,7 +148,9 @@ class Trainer:
 
         grads, (terms, stats, logs) = jax.grad(total, has_aux=True)(variables.params[group])
         updates, moments = transform.update(grads, state.optimizers[name], variables.params[group])
-        params = variables.params | {group: optax.apply_updates(variables.params[group], updates)}
+        params = variables.params | {
+            group: optax.apply_updates(variables.params[group], paced(updates, number))
+        }
         variables = Variables(params, variables.stats | stats, variables.frozen)
         variables = variables._replace(stats=variables.stats | phase.after(variables, step))
         logs = terms | logs | {"gradient_norm": optax.tree.norm(grads)}

@@ -29,7 +29,7 @@ def stored(asked):
         ("dcgan.hidden", 3, False),  # another method's
         ("auxiliary.extractor.steps", 3, True),  # T's guide
         ("lecam.enabled", True, True),
-        ("aids.enabled", False, True),
+        ("aids.enabled", True, True),
         ("ascgan.centres", 3, True),
         ("train.kimg", 3.0, True),
         ("data.holdout_deg", (10, 20), True),
@@ -58,6 +58,8 @@ def test_a_run_keeps_the_defaults_of_its_own_day(monkeypatch):
         ("acgan", {}, 0, 5),
         ("acgan", {"train.harmonics": 5}, 65, 5),
         ("phigan", {}, 65, 5),
+        ("ascgan", {}, 65, 1),
+        ("ascgan", {}, 0, 4),
     ],
 )
 def test_a_missing_sector_is_crossed_with_one_harmonic(method, overrides, gap_deg, harmonics):
@@ -66,8 +68,9 @@ def test_a_missing_sector_is_crossed_with_one_harmonic(method, overrides, gap_de
     assert fitted.config.train.harmonics == harmonics and fitted.is_same_run(asked)
 
 
-def test_the_budget_of_scatter3d_follows_its_classes_unless_it_is_given():
-    task = Task(("a", "b", "c"), 128, 60, 15.0)
+def test_the_budget_of_scatter3d_follows_its_classes_and_chips_unless_it_is_given():
+    task, few = (Task(("a", "b", "c"), 128, count, 15.0) for count in (600, 20))
+    assert recipe("scatter3d").for_task(few).config.train.kimg == 7
     assert recipe("scatter3d").for_task(task).config.train.kimg == 24
     assert recipe("scatter3d", {"train.kimg": 60}).for_task(task).config.train.kimg == 60
 

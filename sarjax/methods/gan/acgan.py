@@ -59,7 +59,6 @@ class TowerBackbone(Convolutional):
     """The generator and an unconditional tower."""
 
     options: ACGANOptions
-    conditional = False
 
     def setup(self) -> None:
         super().setup()

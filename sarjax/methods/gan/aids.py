@@ -1,26 +1,20 @@
-"""The short-budget aids, the same for every adversarial method. Neither paper has them.
+"""The short-budget aids, for any adversarial method. Neither paper has them, and they are off by default.
 
-On a short budget the published objective often misses class and angle. So the generator first learns alone
-to redraw the training chip of each view, keeps that loss afterwards, and the discriminator
-is shown real chips under the wrong view as further negatives.
+The generator first learns alone to redraw the training chip of each view, and keeps that loss afterwards.
+That buys class and angle in a short run, and costs realistic clutter and variety.
 """
 
 import dataclasses
 
-import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float
 
-from sarjax.methods.contract import Condition, Images, Optimizer, Outcome, Phase, Step, Task, Variables
+from sarjax.methods.contract import Images, Optimizer, Outcome, Phase, Step, Variables
 from sarjax.methods.gan.game import GAN, Addon, Forward
-from sarjax.methods.gan.losses import called_fake
 from sarjax.models.ops.convolution import average_pool
 from sarjax.options import Options, Weight
 from sarjax.physics.regions import centre_crop
-
-# A view turned by less than this is too like the true one to call wrong.
-LEAST_TURN_DEG = 15.0
 
 
 class AidsOptions(Options):
@@ -37,20 +31,6 @@ class AidsOptions(Options):
     centre_weight: Weight = 2.0  # in the paired error, of the central half; the whole chip's is 1
     vehicle_weight: Weight = 16.0  # and of the bright pixels
     paired_weight: Weight = 20.0  # of that error in the adversarial stage
-    mismatched_share: Weight = 0.5  # of the discriminator's negatives: real chips under a wrong view
-
-
-def wrong_views(views: Condition, task: Task, key: PRNGKeyArray) -> Condition:
-    """Each view with another class or, as often, another azimuth."""
-    classes, period = len(task.class_names), task.azimuth_period_deg
-    choice, amount = jax.random.uniform(key, (2, len(views.label)))
-    relabel = (choice < 0.5) & (classes > 1)
-    label = (views.label + 1 + (amount * (classes - 1)).astype(int)) % classes
-    turn = LEAST_TURN_DEG + amount * (period - 2 * LEAST_TURN_DEG)
-    return views._replace(
-        label=jnp.where(relabel, label, views.label),
-        azimuth_deg=jnp.where(relabel, views.azimuth_deg, views.azimuth_deg + turn),
-    )
 
 
 def _bright(images: Images) -> Bool[Array, "n h w 1"]:
@@ -62,9 +42,6 @@ def _bright(images: Images) -> Bool[Array, "n h w 1"]:
 class Aids(Addon):
     name, switch = "aids", "aids.enabled"
     options: AidsOptions
-
-    def setup(self) -> None:
-        self.negative_share = self.options.mismatched_share if self.backbone.conditional else 0.0
 
     def paired_error(self, fake: Images, real: Images) -> Float[Array, ""]:
         """Squared error in what two looks at one view share. Pixel by pixel it would iron out the speckle."""
@@ -95,9 +72,3 @@ class Aids(Addon):
 
     def generator_terms(self, forward: Forward) -> Outcome:
         return Outcome({"paired": self.options.paired_weight * self.paired_error(forward.fake, forward.real)})
-
-    def discriminator_terms(self, forward: Forward) -> Outcome:
-        if not self.backbone.conditional:
-            return Outcome({})
-        views = wrong_views(forward.step.batch.condition, self.task, forward.step.key("wrong views"))
-        return Outcome({"mismatched": self.negative_share * called_fake(forward.on_real.logits(views))})

@@ -13,12 +13,13 @@ from sarjax.methods.gan.regularisers import REGULARISERS
 from sarjax.methods.gan.stylegan2 import StyleBackbone, StyleOptions, stage_widths
 from sarjax.models.extractor import WIDTHS, encoder_kernels, target_patch
 from sarjax.models.style_discriminator import StyleDiscriminator
-from sarjax.options import Count, Options, Weight
+from sarjax.options import Changes, Count, Options, Positive, Weight
 from sarjax.physics.enl import enl
 
 
 class ASCOptions(Options):
     section = "ascgan"
+    scales = {scale: {"target_rate": 0.3} for scale in ("gpu", "cpu", "smoke")}
 
     structure: bool = False  # E: the structural prior in the generator
     target: bool = False  # T: the target discriminator
@@ -26,6 +27,7 @@ class ASCOptions(Options):
     centres: Count = 16  # K
     stages: Count = 4  # of the generator that E guides: the finest ones below the output's size
     target_weight: Weight = 1.0  # λ_t
+    target_rate: Positive = 1.0  # on T's learning rate. It judges no view, and so holds a wrong one in place
     background_weight: Weight = 0.1  # λ_b
 
     def shaping(self) -> Iterator[str]:
@@ -53,6 +55,7 @@ class TargetConsistency(Addon):
 
     def setup(self) -> None:
         self.weight, self.needs = self.options.target_weight, {"extractor": self.config.auxiliary}
+        self.rate = self.options.target_rate
         self.network = StyleDiscriminator(stage_widths(self.style, self.task.image_size)[:-1], 1, self.dtype)
 
     def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
@@ -60,7 +63,8 @@ class TargetConsistency(Addon):
         return Initial(discriminator=self.network.init(key, target_patch(batch.images), kernels))
 
     def logits(self, game: GAN, variables: Variables, images: Images, key: PRNGKeyArray) -> Logits:
-        patch = self.backbone.standardised(game.augment(variables, target_patch(images), key))
+        blank = self.backbone.pixel_mean  # what is 0 to the network
+        patch = self.backbone.standardised(game.augment(variables, target_patch(images - blank) + blank, key))
         kernels = encoder_kernels(variables.frozen["extractor"])
         return self.network.apply(variables.params["discriminator"][self.name], patch, kernels)[0][:, 0]
 
@@ -98,6 +102,10 @@ class StyleGAN2(GAN):
     backbone: StructuredBackbone
     switched_on: Sequence[str] = ("ada.enabled",)
     monitored_layers = ("structure",)
+
+    @classmethod
+    def preset(cls, scale: str) -> Changes:
+        return {**super().preset(scale), "train.harmonics": 1 if scale == "paper" else 4}
 
     @classmethod
     def takes_side(cls, side: int) -> bool:

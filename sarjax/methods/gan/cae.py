@@ -30,7 +30,6 @@ class CAEOptions(LabelWeights):
 
 class CAEBackbone(Convolutional):
     options: CAEOptions
-    conditional = False
 
     def setup(self) -> None:
         super().setup()

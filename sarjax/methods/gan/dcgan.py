@@ -5,17 +5,16 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
-from ml_collections import ConfigDict
 
 from sarjax.errors import InputError
-from sarjax.methods.contract import Batch, Condition, Images, Task, Tree, Variables, named_key
+from sarjax.methods.contract import Batch, Condition, Images, Tree, Variables, named_key
 from sarjax.methods.gan.game import GAN, Addon, Backbone, DiscriminatorOutput, Initial
 from sarjax.methods.gan.regularisers import REGULARISERS
 from sarjax.models.dcgan import ConditionalHead, Generator, Pyramid, Tower
 from sarjax.models.strided import Weighting
 from sarjax.options import Changes, Count, Options, Weight, Widths
 
-_QUICK_START = {"latent_gain": 0.1, "condition_gain": 3.0, "equalised": True}
+_QUICK_START = {"equalised": True, "resized": True}
 
 
 class NetworkOptions(Options):
@@ -39,6 +38,9 @@ class NetworkOptions(Options):
     discriminator_widths: Widths = (64, 128, 256, 512)  # finest first; also of encoders and classifiers
     hidden: Count = 1024  # the layer after the strided ones
     equalised: bool = False  # weights scaled by fan-in; else N(0, 0.02), which needs full widths
+    resized: bool = (
+        False  # the generator's layers repeat each pixel and then convolve, so draw no checkerboard
+    )
 
 
 class Convolutional(Backbone):
@@ -53,7 +55,7 @@ class Convolutional(Backbone):
         if side % factor:
             advice = f"set data.size to a multiple of {factor}"
             raise InputError(f"{self.config.method} cannot take {side}-pixel images: {advice}")
-        self.weighting = Weighting(sizes.equalised)
+        self.weighting = Weighting(sizes.equalised, resized=sizes.resized)
         self.decoder = Generator(sizes.generator_widths, side, self.weighting, self.batch_norm, self.dtype)
 
     def tower(self, outputs: int, spectral: bool = False, dropout: float = 0.0) -> Tower:
@@ -116,18 +118,15 @@ class DCGANBackbone(Convolutional):
 class DCGAN(GAN):
     backbone_type: type[Backbone] = DCGANBackbone
     addon_types: Sequence[type[Addon]] = REGULARISERS
-    widest_crossed_deg = 45.0  # in a wider gap, five harmonics give a code unlike any that was trained on
 
     @classmethod
     def preset(cls, scale: str) -> Changes:
-        """A rate of 1e-2 on equalised weights, of size 1, is the published 2e-4 on weights of size 0.02."""
+        """Equalised weights are 50 times as large as the published ones. A long average blurs the speckle."""
         published = {"train.learning_rate": 2e-4, "train.ema_kimg": 0.0}
         changes = {**super().preset(scale), "train.harmonics": 5, "train.betas": (0.5, 0.999)}
-        return changes | (published if scale == "paper" else {"train.learning_rate": 1e-2})
-
-    @classmethod
-    def fitted_defaults(cls, config: ConfigDict, task: Task) -> Changes:
-        return {"train.harmonics": 1} if task.missing_sector_deg > cls.widest_crossed_deg else {}
+        return changes | (
+            published if scale == "paper" else {"train.learning_rate": 7.5e-3, "train.ema_kimg": 0.3}
+        )
 
     @classmethod
     def takes_side(cls, side: int) -> bool:

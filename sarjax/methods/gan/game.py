@@ -32,7 +32,7 @@ from sarjax.methods.contract import (
 )
 from sarjax.methods.gan.losses import called_fake, called_real, merged
 from sarjax.models.precision import compute_dtype
-from sarjax.options import Changes, Options, is_section
+from sarjax.options import Changes, Options, Share, is_section
 from sarjax.physics.geometry import angle_code
 
 Logits = Float[Array, " n"]
@@ -44,8 +44,10 @@ EMA_RAMP = 0.05
 
 class GANOptions(Options):
     section = "gan"
+    scales = {scale: {"standardise": True, "decay": 0.5} for scale in ("gpu", "cpu", "smoke")}
 
     standardise: bool = False  # the networks take and give pixels less their mean, over their deviation
+    decay: Share = 0.0  # the last share of the budget, in which the learning rates fall in a line
 
 
 class DiscriminatorOutput(NamedTuple):
@@ -90,7 +92,7 @@ class Part:
 
     name: str
     needs: Mapping[str, ConfigDict] = {}  # see `Method.needs`
-    negative_share = 0.0  # of the discriminator's negatives, that it supplies in place of generated chips
+    rate = 1.0  # on the learning rate of its own discriminator
 
     def __init__(self, config: ConfigDict, task: Task) -> None:
         self.config, self.task, self.train = config, task, TrainOptions.of(config)
@@ -143,7 +145,6 @@ class Backbone(Part, abc.ABC):
     """A generator and its discriminator, with the logistic losses and any phases of their own."""
 
     name = "backbone"
-    conditional = True  # whether the logit depends on the condition
     shared: GANOptions
 
     @property
@@ -174,8 +175,7 @@ class Backbone(Part, abc.ABC):
 
     def discriminator_terms(self, forward: Forward) -> Outcome:
         real, fake = forward.real_logits, forward.fake_logits
-        share = 1 - sum(part.negative_share for part in forward.game.parts)
-        terms = {"real": called_real(real), "fake": share * called_fake(fake)}  # eq. 26
+        terms = {"real": called_real(real), "fake": called_fake(fake)}  # eq. 26
         return Outcome(terms, forward.on_real.stats, {"real_logit": real.mean(), "fake_logit": fake.mean()})
 
     def optimizer(self, group: str) -> optax.GradientTransformation:
@@ -203,6 +203,7 @@ class GAN(GenerativeMethod):
     backbone_type: type[Backbone]
     addon_types: Sequence[type[Addon]]
     switched_on: Sequence[str] = ()  # the config fields that its preset sets
+    widest_crossed_deg = 45.0  # in a wider gap, higher harmonics give a code unlike any that was trained on
     separates_noise = True  # trivially, in a generator that has none
 
     def __init__(self, config: ConfigDict, task: Task) -> None:
@@ -213,7 +214,7 @@ class GAN(GenerativeMethod):
         self.needs = {name: settings for part in self.parts for name, settings in part.needs.items()}
         # Adam's moments are one vector a network: many small arrays cost more to launch than to update.
         self.optimizers = {
-            group: Optimizer(group, group, optax.flatten(backbone.optimizer(group)))
+            group: Optimizer(group, group, optax.flatten(backbone.optimizer(group)), self.paced)
             for group in ("generator", "discriminator")
         }
 
@@ -223,7 +224,17 @@ class GAN(GenerativeMethod):
 
     @classmethod
     def preset(cls, scale: str) -> Changes:
-        return {"aids.enabled": scale != "paper"} | dict.fromkeys(cls.switched_on, True)
+        return dict.fromkeys(cls.switched_on, True)
+
+    @classmethod
+    def fitted_defaults(cls, config: ConfigDict, task: Task) -> Changes:
+        return {"train.harmonics": 1} if task.missing_sector_deg > cls.widest_crossed_deg else {}
+
+    def paced(self, updates: Trees, number: Array) -> Trees:
+        """An optimiser's updates, at each part's own rate and at that of this step."""
+        decay, rates = self.backbone.shared.decay, {part.name: part.rate for part in self.parts}
+        now = jnp.minimum((1 - number / self.steps) / decay, 1) if decay else 1.0
+        return {name: optax.tree.scale(now * rates.get(name, 1.0), tree) for name, tree in updates.items()}
 
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
         batch = jax.tree.map(lambda column: column[:1], data)

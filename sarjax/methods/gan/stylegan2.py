@@ -16,10 +16,14 @@ from sarjax.methods.gan.losses import merged, squared_gradient
 from sarjax.models.equalised import Mapping
 from sarjax.models.style_discriminator import StyleDiscriminator
 from sarjax.models.style_generator import Synthesis
+from sarjax.models.view_projection import ViewProjection
 from sarjax.options import Count, Options, Positive, Weight, Whole
+from sarjax.physics.geometry import angle_code
 
 PATH_LENGTH_DECAY = 0.01
-_QUICK_START = {"initial_noise": 0.1, "projection_layers": 2, "mapping_rate": 0.1, "latent_gain": 0.1}
+_QUICK_START = {"initial_noise": 0.1, "mapping_rate": 0.1, "latent_gain": 0.3, "crossed": True}
+PROJECTED_HARMONICS = 5  # at least, in a crossed code for the discriminator
+CLASS_GAINS = {"generator": 2.0, "discriminator": 3.0}  # in a crossed code, of all that depends on the class
 
 
 class StyleOptions(Options):
@@ -35,7 +39,8 @@ class StyleOptions(Options):
     latent_size: Count = 512  # of z and w
     latent_gain: Weight = 1.0  # of z against the condition, where they enter the mapping network
     mapping_layers: Whole = 2  # from z to w
-    projection_layers: Whole = 8  # from the condition to the discriminator's projection
+    projection_layers: Whole = 8  # from the condition to the discriminator's projection, unless it is crossed
+    crossed: bool = False  # the code has each class's own harmonics, and a `ViewProjection` takes it
     mapping_rate: Positive = 0.01  # on the learning rate of both
     initial_noise: Weight = 0.0  # the noise strengths before training
     mixing: Weight = 0.9  # the chance that a batch mixes two latents
@@ -64,6 +69,21 @@ class StyleBackbone(Backbone):
         self.synthesis = Synthesis(widths, options.initial_noise, dtype=self.dtype)
         self.trunk = StyleDiscriminator(widths, widths[0], self.dtype)
         self.projection = Mapping(widths[0], options.projection_layers, options.mapping_rate)
+        self.harmonics = max(self.train.harmonics, PROJECTED_HARMONICS)
+        self.by_view = ViewProjection((len(self.task.class_names) + 1) * (2 * self.harmonics + 1) - 1)
+
+    def crossed(self, condition: Condition, harmonics: int, gain: float) -> Float[Array, "n code"]:
+        """The class, the harmonics and their products, as a unit vector."""
+        classes = gain * jax.nn.one_hot(condition.label, len(self.task.class_names))
+        angle = angle_code(condition.azimuth_deg, harmonics, self.task.azimuth_period_deg)
+        code = jnp.concatenate([classes, angle, jax.lax.collapse(classes[..., None] * angle[:, None], 1)], -1)
+        return code / jnp.linalg.norm(code, axis=-1, keepdims=True)
+
+    def encode(self, condition: Condition) -> Float[Array, "n code"]:
+        if not self.options.crossed:
+            return super().encode(condition)
+        code = self.crossed(condition, self.train.harmonics, CLASS_GAINS["generator"])
+        return code * math.sqrt(code.shape[-1]) / 2  # as large, entry for entry, as the plain code
 
     def init(self, key: PRNGKeyArray, batch: Batch) -> Initial:
         keys, code = jax.random.split(key, 4), self.encode(batch.condition)
@@ -73,10 +93,12 @@ class StyleBackbone(Backbone):
             "mapping": self.mapping.init(keys[0], code, z),
             "synthesis": self.synthesis.init(keys[1], ws, batch.condition.azimuth_deg, key),
         }
-        discriminator = {
-            "trunk": self.trunk.init(keys[2], batch.images),
-            "projection": self.projection.init(keys[3], code),
-        }
+        (embedding, features), trunk = self.trunk.init_with_output(keys[2], batch.images)
+        if self.options.crossed:
+            projection = self.by_view.init(keys[3], embedding, batch.images, features)
+        else:
+            projection = self.projection.init(keys[3], code)
+        discriminator = {"trunk": trunk, "projection": projection}
         return Initial(generator, discriminator, {"path_length": jnp.zeros(())})
 
     def styles(self, params: Tree, condition: Condition, key: PRNGKeyArray, mix: bool) -> Array:
@@ -106,6 +128,11 @@ class StyleBackbone(Backbone):
         embedding, features = self.trunk.bind(params["trunk"])(images)
 
         def logits(condition: Condition) -> Logits:
+            if self.options.crossed:
+                code = self.crossed(condition, self.harmonics, CLASS_GAINS["discriminator"])
+                return jnp.sum(
+                    self.by_view.bind(params["projection"])(embedding, images, features) * code, -1
+                )
             direction = self.projection.bind(params["projection"])(self.encode(condition))
             return jnp.sum(embedding * direction, -1) / math.sqrt(embedding.shape[-1])
 

@@ -47,6 +47,7 @@ class BodyLabeller(Labeller):
         images: Float[np.ndarray, "n s s"],
         depression_deg: float,
         labels: Int[np.ndarray, " n"] | None = None,
+        resampled: bool = False,
     ) -> Matches:
         size, reach = images.shape[1], self.method.task.target_reach
         if size < min(max(2 * reach, 16), self.method.size):
@@ -54,7 +55,7 @@ class BodyLabeller(Labeller):
                 f"chips of {size} pixels cannot hold targets that are {2 * reach:.0f} long: "
                 "if they were shrunk, data.resize=true enlarges them again"
             )
-        tone, white = self._exposure(images)
+        tone, white = self._exposure(images, resampled)
         *bank, support = self.bank(size, math.nan if math.isnan(depression_deg) else depression_deg)
         parts = []
         for start in range(0, len(images), CHUNK):
@@ -86,7 +87,7 @@ class BodyLabeller(Labeller):
             : (size - left) // search.CELL * search.CELL, left : left + side // search.CELL * search.CELL
         ]
 
-    def _exposure(self, images: Float[np.ndarray, "n s s"]) -> tuple[Tone, float]:
+    def _exposure(self, images: Float[np.ndarray, "n s s"], resampled: bool) -> tuple[Tone, float]:
         """The chips' tone curve, the model's unless their clutter says otherwise, and their white."""
         some, ground = images[:: math.ceil(len(images) / clutter.POOLED_CHIPS)], self._ground(images.shape[1])
         white = self.method.task.white if some.max() < 2 * self.method.task.white else 1.0
@@ -94,7 +95,7 @@ class BodyLabeller(Labeller):
         shown = np.asarray(self.tone.black) + (1 - np.asarray(self.tone.black)) * pixels
         contrast = np.median(shown.std(1) / (shown.mean(1) + 1e-9))
         texture = np.median(self.weights["survey"]["texture"]["mean"])
-        if abs(contrast / float(speckle.contrast(self.tone, texture)) - 1) < UNLIKE:
+        if resampled or abs(contrast / float(speckle.contrast(self.tone, texture)) - 1) < UNLIKE:
             return self.tone, white
         return jax.jit(fit_tone)(pixels[:, ::7]), white
 
