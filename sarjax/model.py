@@ -26,6 +26,8 @@ from sarjax.training.workdir import copy_run
 
 log = logging.getLogger(__name__)
 
+_SUPPORT_ROWS = 8192  # at a time, since each is compared with every training view
+
 Names = str | Sequence[str] | np.ndarray
 
 
@@ -138,8 +140,21 @@ class Model:
         self, classes: Names, azimuths_deg: ArrayLike, *, depression_deg: ArrayLike | None = None
     ) -> np.ndarray:
         """How well the training views support each chip that `generate` makes of these, from 0 to 1."""
-        views = _condition(*self._views(*every_view(classes, azimuths_deg), depression_deg))
-        return np.asarray(jax.jit(self.method.confidence)(self.weights, views))
+        return self.support(*every_view(classes, azimuths_deg), depression_deg)
+
+    def support(
+        self, classes: Names, azimuths_deg: ArrayLike, depression_deg: ArrayLike | None = None
+    ) -> np.ndarray:
+        """`confidence` for each row of the arguments, as `render` takes them."""
+        views, confidence = (
+            _condition(*self._views(classes, azimuths_deg, depression_deg)),
+            jax.jit(self.method.confidence),
+        )
+        starts = range(0, max(len(views.label), 1), _SUPPORT_ROWS)
+        blocks = (
+            Condition._make(column[start : start + _SUPPORT_ROWS] for column in views) for start in starts
+        )
+        return np.concatenate([confidence(self.weights, block) for block in blocks])
 
     def save(self, folder: str | os.PathLike) -> None:
         """Writes a work folder with this checkpoint alone, which `sarjax.load` and every command take."""

@@ -16,6 +16,7 @@ TOP_DOWN = [
     "tables",
     "interface",
     "azimuths",
+    "generated",
     "run",
     "model",
     "labels",

@@ -10,7 +10,7 @@ from sarjax.data.manifest import read_manifest
 from sarjax.data.options import DataOptions
 from sarjax.data.preparation import azimuths_of
 from sarjax.data.spreadsheet import MAX_ROWS
-from sarjax.data.writing import FORMATS, write_chips
+from sarjax.data.writing import FORMATS
 from sarjax.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--azimuths", metavar="0:360:5", help="angles and FROM:TO:STEP ranges, with commas")
     parser.add_argument("--like", metavar="MANIFEST", help="one chip for each row of this manifest instead")
     parser.add_argument("--depression", type=float, metavar="DEG", help="for a method that can change it")
-    parser.add_argument("--layer", default="chips", help="or a map behind them, such as target_mask")
+    parser.add_argument(
+        "--layer", default="chips", metavar="A,B", help="chips, or maps behind them such as target_mask"
+    )
     parser.add_argument("--format", choices=FORMATS, help="default: png for chips, npy for other layers")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--step", type=int, help="an earlier checkpoint")
@@ -60,6 +62,7 @@ def run(args: argparse.Namespace) -> None:
     azimuths, depressions = parse_azimuths(args.azimuths or "0:360:5"), args.depression
     rows = read_manifest(args.like, required=("class", "azimuth_deg")) if args.like else []
 
+    from sarjax.generated import write_set
     from sarjax.model import every_view, load
 
     model = load(args.workdir, args.step)
@@ -72,7 +75,8 @@ def run(args: argparse.Namespace) -> None:
         names = [name.strip() for name in args.classes.split(",")] if args.classes else model.classes
         _check_count(len(names) * len(azimuths))
         classes, azimuths = every_view(names, azimuths)
-    batches = model.stream(classes, azimuths, depressions, args.seed, layer=args.layer)
-    file_format = args.format or ("png" if args.layer == "chips" else "npy")
-    count = write_chips(args.out, batches, file_format, args.overwrite)
+    layers = list(dict.fromkeys(name.strip() for name in args.layer.split(",")))
+    count = write_set(
+        model, args.out, (classes, azimuths, depressions), args.seed, layers, args.format, args.overwrite
+    )
     log.info("Wrote %d chips%s to %s.", count, " of simulated vehicles" * model.task.simulated, args.out)

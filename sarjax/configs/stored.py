@@ -28,7 +28,7 @@ _ADDED = {
     "gan.decay": 0.0,
     "stylegan2.crossed": False,
     "ascgan.target_rate": 1.0,
-    "dcgan.resized": False,
+    "dcgan.centred": False,
     "scatter3d.dominance": 4.0,
     "scatter3d.epochs": 1e9,
     "acgan.class_scores": "logits",

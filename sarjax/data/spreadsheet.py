@@ -27,7 +27,8 @@ _HEADINGS = {
     "azimuth_source": "azimuthsource",
 }
 # The further columns of sarjax's own manifests, which are passed over in silence.
-_OWN = {"runner_up", "class_margin", "azimuth_margin", "explained", "unexplained"}
+_OWN = {"runner_up", "class_margin", "azimuth_margin", "explained", "unexplained", "confidence"}
+_OWN |= {"mean", "complex", "structure", "target_mask", "shadow_mask", "x_min", "y_min", "x_max", "y_max"}
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) *(?:°|º|deg|degrees)?")
 _MARKS = str.maketrans("−－．", "--.")
 _FORMULA = re.compile(r"'*[-=+@\t\r]")

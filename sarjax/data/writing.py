@@ -1,9 +1,13 @@
 """Writes chips as a data set that `read_chips` gives back unchanged."""
 
+import collections
+import functools
+import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -19,8 +23,19 @@ FORMATS = ("png", "npy")
 FEWEST_LEVELS = 6  # of 255: darker clutter than this would lose its speckle in 8 bits
 
 
+class Beside(NamedTuple):
+    """What goes with a batch of chips. Each has a column in the manifest."""
+
+    layers: Mapping[str, tuple[np.ndarray, str]]  # maps behind the chips, and the format of their files
+    columns: Mapping[str, Sequence[str]]
+
+
 def write_chips(
-    folder: str | Path, batches: Chips | Iterable[Chips], file_format: str = "png", overwrite: bool = False
+    folder: str | Path,
+    batches: Chips | Iterable[Chips],
+    file_format: str = "png",
+    overwrite: bool = False,
+    beside: Iterable[Beside] = itertools.repeat(Beside({}, {})),
 ) -> int:
     """Writes a file a chip, one batch at a time, and then the manifest. Returns the number of chips.
 
@@ -32,23 +47,31 @@ def write_chips(
         raise InputError(f"the format is {file_format!r}, and must be one of {', '.join(FORMATS)}")
     ledger = _claimed(Path(folder).expanduser().resolve(), overwrite)
     records: list[Record] = []
-    for chips in filter(len, [batches] if isinstance(batches, Chips) else batches):
-        if not np.isfinite(chips.images).all():
-            raise InputError("a chip has NaN or infinite pixels")
-        if file_format == "png" and np.iscomplexobj(chips.images):
-            raise InputError("a PNG cannot hold complex values: choose the format npy")
+    more: dict[str, list[str]] = collections.defaultdict(list)
+    for chips, others in zip(
+        filter(len, [batches] if isinstance(batches, Chips) else batches), beside, strict=False
+    ):
+        for images, suffix in ((chips.images, file_format), *others.layers.values()):
+            if not np.isfinite(images).all():
+                raise InputError("a chip has NaN or infinite pixels")
+            if suffix == "png" and np.iscomplexobj(images):
+                raise InputError("a PNG cannot hold complex values: choose the format npy")
         if not records:
             ledger.remove(list(ledger.digests))
             write_text(ledger.folder / SIDECAR_NAME, provenance_text(Provenance.of(chips)), "chips")
             dark = chips.images.dtype.kind == "f" and np.median(chips.images) < FEWEST_LEVELS / 255
-        for image, record in zip(chips.images, records_of(chips), strict=True):
-            path = _free_path(ledger.folder, len(records), record, file_format)
-            with ledger.writing(path.name) as scratch:
-                _save(scratch, image, np.uint16 if dark else np.uint8)
-            records.append(record._replace(path=str(path)))
+            save = functools.partial(_save, ledger, np.uint16 if dark else np.uint8)
+        for row, record in enumerate(records_of(chips)):
+            for layer, (images, suffix) in others.layers.items():
+                more[layer].append(save(_stem(len(records), record, layer), suffix, images[row]).name)
+            records.append(
+                record._replace(path=str(save(_stem(len(records), record), file_format, chips.images[row])))
+            )
+        for heading, cells in others.columns.items():
+            more[heading] += cells
     if not records:
         raise InputError("there are no chips to write")
-    write_records(ledger.folder / MANIFEST_NAME, records, "chips")
+    write_records(ledger.folder / MANIFEST_NAME, records, "chips", more)
     return len(records)
 
 
@@ -78,18 +101,19 @@ def _listed_set(folder: Path) -> list[str]:
     return [SIDECAR_NAME, MANIFEST_NAME, *(path.name for path in paths)]
 
 
-def _free_path(folder: Path, number: int, record: Record, suffix: str) -> Path:
+def _stem(number: int, record: Record, layer: str = "") -> str:
     """The number keeps names apart, so the class can be cut down to what every file system takes."""
-    name = re.sub(r"[^\w-]+", "-", record.class_name).strip("-")[:40]
-    stem = f"{number:06d}_{name}_{np.nan_to_num(record.azimuth_deg) % 360:06.2f}"
-    while os.path.lexists(path := folder / f"{stem}.{suffix}"):  # somebody else's
+    name = re.sub(r"[^\w-]+", "-", record.class_name).strip("-")[:40] + (layer and f"-{layer}")
+    return f"{number:06d}_{name}_{np.nan_to_num(record.azimuth_deg) % 360:06.2f}"
+
+
+def _save(ledger: Ledger, depth: type[np.unsignedinteger], stem: str, suffix: str, image: np.ndarray) -> Path:
+    while os.path.lexists(path := ledger.folder / f"{stem}.{suffix}"):  # somebody else's
         stem += "-"
+    with ledger.writing(path.name) as scratch:
+        if suffix == "npy":
+            np.save(scratch, image.astype(np.float32) if image.dtype.kind == "f" else image)
+        else:
+            levels = np.round(float(np.iinfo(depth).max) * np.clip(image, 0, 1))
+            Image.fromarray(levels.astype(depth)).save(scratch, compress_level=1)
     return path
-
-
-def _save(path: Path, image: np.ndarray, depth: type[np.unsignedinteger]) -> None:
-    if path.suffix == ".npy":
-        np.save(path, image.astype(np.float32) if image.dtype.kind == "f" else image)
-    else:
-        levels = np.round(float(np.iinfo(depth).max) * np.clip(image, 0, 1))
-        Image.fromarray(levels.astype(depth)).save(path, compress_level=1)

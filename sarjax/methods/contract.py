@@ -209,6 +209,7 @@ class GenerativeMethod(Method):
     """A method that makes chips. It is built as `cls(config, task)`."""
 
     follows_depression = False  # whether `sample` can show another depression than it was trained on
+    has_confidence = False  # whether it defines `confidence`
     separates_noise = False  # whether it defines `sample_with_noise`
     monitored_layers: tuple[str, ...] = ()  # those that TensorBoard shows beside the samples
 

@@ -37,18 +37,13 @@ def transposed_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
     return depth_to_space(conv2d(x, by_cell.reshape(2, 2, cin, 4 * cout), 1))[:, 1:-1, 1:-1]
 
 
-def after_repeating(kernel: Float[Array, "3 3 cin cout"]) -> Kernel:
-    """The transposed kernel that repeats each pixel 2×2 and then applies this one.
+def even_kernel(key: PRNGKeyArray, shape: tuple[int, ...]) -> Kernel:
+    """A random transposed kernel that draws no checkerboard (Aitken et al., 2017).
 
-    All four phases have the same sum, so it draws no checkerboard (Odena et al., 2016).
+    It repeats each pixel 2×2 and then applies a random 3×3 kernel, so all four phases have the same sum.
     """
     repeat = (np.eye(4, 3) + np.eye(4, 3, -1)) / math.sqrt(1.5)
-    return jnp.einsum("ya,xb,abio->yxio", repeat, repeat, kernel)
-
-
-def even_kernel(key: PRNGKeyArray, shape: tuple[int, ...]) -> Kernel:
-    """A random kernel that starts so (Aitken et al., 2017)."""
-    return after_repeating(jax.random.normal(key, (3, 3, *shape[2:])))
+    return jnp.einsum("ya,xb,abio->yxio", repeat, repeat, jax.random.normal(key, (3, 3, *shape[2:])))
 
 
 def power_iteration(matrix: Float[Array, "i o"], u: Float[Array, " o"]) -> tuple[Array, Float[Array, " o"]]:
@@ -65,7 +60,7 @@ class Weighting(NamedTuple):
     # N(0, 0.02) keeps the signal's size only at the published widths. Equalised weights keep it at any.
     equalised: bool = False
     spectral: bool = False  # the vectors are in the "spectral" collection, and move when it is mutable
-    resized: bool = False  # transposed kernels are stored as the 3×3 ones of `after_repeating`
+    centred: bool = False  # a transposed convolution passes each map's mean by, so that it draws no grid
 
 
 class Weighted(nn.Module):
@@ -122,8 +117,10 @@ class TransposedConv(Weighted):
     @nn.compact
     def __call__(self, x: Maps) -> Float[Array, "n 2*h 2*w features"]:
         gain = 2 * self.gain  # an output pixel meets only four of the sixteen taps
-        if self.weighting.resized:
-            kernel = after_repeating(self.weights(3, 3, x.shape[-1], self.features, gain=0.75 * gain))
-        else:
-            kernel = self.weights(4, 4, x.shape[-1], self.features, gain=gain, draw=even_kernel)
-        return add_bias(self, "bias", transposed_conv(x, kernel))
+        draw = jax.random.normal if self.weighting.centred else even_kernel
+        kernel = self.weights(4, 4, x.shape[-1], self.features, gain=gain, draw=draw)
+        if not self.weighting.centred:
+            return add_bias(self, "bias", transposed_conv(x, kernel))
+        mean = x.mean((1, 2), keepdims=True)
+        even = mean @ (kernel.sum((0, 1)) / 4).astype(x.dtype)
+        return add_bias(self, "bias", transposed_conv(x - mean, kernel) + even)

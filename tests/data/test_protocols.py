@@ -154,3 +154,20 @@ def test_users_own_protocols():
 def test_a_protocol_that_cannot_be_filled_is_named(chips, protocol, fields, message):
     with pytest.raises(InputError, match=message):
         divide(chips, protocol, **fields)
+
+
+def test_the_depression_protocol_trains_at_one_and_tests_at_another():
+    chips = turntable(10.0, (15, 17, 30, 45))
+    for tested in (30, 45):
+        split = divide(chips, "depression", test_depression_deg=tested)
+        assert (set(split.train.depressions_deg), set(split.test.depressions_deg)) == ({17}, {tested})
+        assert len(split.train) == len(split.test) == 72
+    with pytest.raises(InputError, match="two different depressions"):
+        divide(chips, "depression", test_depression_deg=17)
+
+
+def test_each_draw_of_a_few_shots_is_another_set_of_evenly_spaced_chips():
+    draws = [divide(turntable(), "few_shot", chips_per_class=4, draw=draw).train for draw in range(3)]
+    assert len({path for train in draws for path in train.paths}) == 24
+    for train in draws:
+        np.testing.assert_allclose(np.diff(np.sort(train.azimuths_deg[train.classes == "a"])), 90, atol=2)

@@ -14,7 +14,7 @@ from sarjax.models.dcgan import ConditionalHead, Generator, Pyramid, Tower
 from sarjax.models.strided import Weighting
 from sarjax.options import Changes, Count, Options, Weight, Widths
 
-_QUICK_START = {"equalised": True, "resized": True}
+_QUICK_START = {"equalised": True, "centred": True}
 
 
 class NetworkOptions(Options):
@@ -38,9 +38,7 @@ class NetworkOptions(Options):
     discriminator_widths: Widths = (64, 128, 256, 512)  # finest first; also of encoders and classifiers
     hidden: Count = 1024  # the layer after the strided ones
     equalised: bool = False  # weights scaled by fan-in; else N(0, 0.02), which needs full widths
-    resized: bool = (
-        False  # the generator's layers repeat each pixel and then convolve, so draw no checkerboard
-    )
+    centred: bool = False  # the generator's layers pass each map's mean by, and so draw no grid or frame
 
 
 class Convolutional(Backbone):
@@ -55,7 +53,7 @@ class Convolutional(Backbone):
         if side % factor:
             advice = f"set data.size to a multiple of {factor}"
             raise InputError(f"{self.config.method} cannot take {side}-pixel images: {advice}")
-        self.weighting = Weighting(sizes.equalised, resized=sizes.resized)
+        self.weighting = Weighting(sizes.equalised, centred=sizes.centred)
         self.decoder = Generator(sizes.generator_widths, side, self.weighting, self.batch_norm, self.dtype)
 
     def tower(self, outputs: int, spectral: bool = False, dropout: float = 0.0) -> Tower:

@@ -81,3 +81,11 @@ def _side(extent: float, task: Task) -> int:
 
 def row_of(columns: Tree, row: Int[Array, ""] | int) -> Tree:
     return jax.tree.map(lambda column: column[row], columns)
+
+
+def nearest_depression(seen: Condition, asked: Condition) -> Float[Array, "*n"]:
+    """For each view that is asked for, among those that its class was seen from."""
+    apart = jnp.abs(asked.depression_deg[..., None] - seen.depression_deg)
+    return jnp.asarray(seen.depression_deg)[
+        jnp.where(asked.label[..., None] == seen.label, apart, jnp.inf).argmin(-1)
+    ]

@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from sarjax.methods.contract import Columns, Condition, Labeller, Task, Trees, Variables
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d.fit import Fit
-from sarjax.methods.scatter3d.imaging import row_of
+from sarjax.methods.scatter3d.imaging import nearest_depression, row_of
 from sarjax.methods.scatter3d.labelling import BodyLabeller
 from sarjax.methods.scatter3d.options import Scatter3DOptions
 from sarjax.methods.scatter3d.sampling import Sampler
@@ -28,7 +28,7 @@ HALF_CONFIDENCE_DEG = 15.0  # this far from any training depression, confidence 
 class Scatter3D(Fit, Sampler):
     """Each class has a body of its own. The tone curve and the clutter's grain are shared."""
 
-    follows_depression = True
+    follows_depression = has_confidence = True
 
     @classmethod
     def sections(cls) -> Sequence[type[Options]]:
@@ -71,9 +71,9 @@ class Scatter3D(Fit, Sampler):
         """How well the training views support each view, from 0 to 1. A mirrored view counts for less."""
         seen, asked = Condition(**weights["views"]), self.complete(condition)
         support = jax.lax.map(aspect.support, self.views(seen).sums())
-        apart = jnp.abs(asked.depression_deg[:, None] - seen.depression_deg)
-        apart = jnp.min(apart, 1, where=asked.label[:, None] == seen.label, initial=90)
-        nearness = 0.5 ** (apart / HALF_CONFIDENCE_DEG)
+        nearness = 0.5 ** (
+            jnp.abs(asked.depression_deg - nearest_depression(seen, asked)) / HALF_CONFIDENCE_DEG
+        )
         return support[asked.label, aspect.azimuth_bin(asked.azimuth_deg)] * nearness
 
     @functools.partial(jax.jit, static_argnums=0)
