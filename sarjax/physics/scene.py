@@ -13,6 +13,8 @@ from jaxtyping import Array, Float
 from sarjax.physics.gaussians import gaussian_map
 from sarjax.physics.geometry import rotate
 
+GROUND_GAIN_DOUBT = 0.5  # the share of `ground_gain` by which real ground and targets may differ from it
+
 
 class Look(NamedTuple):
     """Where the radar is, and where the body frame's origin falls in the chip."""

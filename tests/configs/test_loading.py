@@ -34,7 +34,8 @@ def test_adversarial_methods_share_a_budget_and_every_config_survives_json(scale
         fields = json.loads(json.dumps(Recipe.asked(config).to_json(Path("run"))))
         assert Recipe.stored(fields, Path("run")).config.to_dict() == config.to_dict()
     adversarial = [config for config in configs if config.method != "scatter3d"]
-    assert len({(c.train.kimg, c.train.batch_size, str(c.aids)) for c in adversarial}) == 1
+    assert len({(c.train.kimg, c.train.batch_size, str(c.gan)) for c in adversarial}) == 1
+    assert not any(config.aids.enabled for config in configs)
 
 
 @pytest.mark.parametrize(

@@ -134,7 +134,9 @@ def test_a_negative_depression_is_the_same_angle(put):
 
 def test_the_source_of_an_azimuth_is_read_in_any_case_and_checked(tmp_path):
     path = tmp_path / "manifest.csv"
-    path.write_text("path,class,azimuth_deg,Azimuth source\na.png,x,1,Estimated\nb.png,x,2,\nc.png,x,,unsure\n")
+    path.write_text(
+        "path,class,azimuth_deg,Azimuth source\na.png,x,1,Estimated\nb.png,x,2,\nc.png,x,,unsure\n"
+    )
     assert [row.azimuth_source for row in read_manifest(path)] == ["estimated", "", ""]
     path.write_text("path,class,azimuth_deg,azimuth_source\na.png,x,1,guess\n")
     with pytest.raises(InputError, match="line 2: azimuth_source"):

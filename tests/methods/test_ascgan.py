@@ -8,11 +8,9 @@ import pytest
 
 from sarjax.bench import bench_chips
 from sarjax.configs.loading import load_config
-from sarjax.methods.contract import Condition, Step, Task
-from sarjax.methods.gan.aids import wrong_views
+from sarjax.methods.contract import Step
 from sarjax.methods.registry import build_method
 from sarjax.models.extractor import ASCExtractor
-from sarjax.physics.angles import circular_distance
 from sarjax.physics.regions import target_mask
 from sarjax.training.loop import Trainer
 from sarjax.training.placement import local_mesh
@@ -32,7 +30,7 @@ FROZEN = {"extractor": filled(jax.eval_shape(ASCExtractor().init, KEY, np.zeros(
 def build(spec="holdout:scale=smoke", size=32, **overrides):
     chips = bench_chips(5, 5, size)
     names = tuple(chips.classes.tolist())
-    config = load_config(spec, {"aids.enabled": False} | overrides)
+    config = load_config(spec, overrides)
     return build_method(config, describe_task(chips, names)), jax.tree.map(
         jnp.asarray, training_set(chips, names)
     )
@@ -115,12 +113,32 @@ def test_ada_follows_the_real_logits_up_to_its_cap(full):
     assert (max(history), history[399], history[-1]) == pytest.approx((0.8, 0.8, 0))
 
 
-def test_mismatched_views_are_all_wrong():
-    views = Condition(jnp.arange(200) % 3, jnp.linspace(0, 360, 200), jnp.zeros(200))
-    wrong = wrong_views(views, Task(("a", "b", "c"), 32, 200, 15.0), KEY)
-    turned = circular_distance(wrong.azimuth_deg, views.azimuth_deg) >= 14.99
-    assert ((wrong.label != views.label) != turned).all()
-    assert 60 < turned.sum() < 140
+def test_the_crossed_projection_learns_a_view_from_its_opposite_in_one_step():
+    method, data = build("holdout:method=stylegan2,scale=smoke")
+    variables, views = jax.jit(method.init)(KEY, data, {}), data.condition
+    opposite = views._replace(azimuth_deg=views.azimuth_deg + 180)
+
+    def lead(critics):
+        changed = variables._replace(params=variables.params | {"discriminator": critics})
+        logits = method.discriminate(changed, data.images, KEY).logits
+        return logits(views) - logits(opposite)
+
+    critics = variables.params["discriminator"]
+    slopes = jax.jit(jax.grad(lambda critics: lead(critics).sum()))(critics)
+    own = critics["backbone"]["projection"]["params"]
+    assert not np.any(own["pixels"]) and not np.any(own["maps"])
+    before = lead(critics)
+    own["pixels"] = slopes["backbone"]["projection"]["params"]["pixels"]
+    assert np.all(lead(critics) > before + 0.1)
+
+
+def test_the_rates_fall_in_the_last_half_and_t_has_its_own():
+    method, _ = build()
+    ones = {"backbone": jnp.ones(()), "target": jnp.ones(())}
+    paces = [method.paced(ones, number) for number in (0, 16, 24, 31)]
+    assert [float(pace["backbone"]) for pace in paces] == [1, 1, 0.5, 1 / 16]
+    assert paces[2]["target"] == pytest.approx(0.15)
+    assert build("holdout")[0].paced(ones, 46_000) == {"backbone": 1, "target": 1}
 
 
 def test_parameter_counts_equal_nvidias():

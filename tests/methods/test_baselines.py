@@ -21,7 +21,7 @@ VARIATIONAL = {"kl", "pixels", "features", "mean_features"}
 
 def game_and_batch(method, scale="smoke", size=32, **overrides):
     overrides = {name.replace("__", "."): value for name, value in overrides.items()}
-    config = load_config(f"mstar_10pct:method={method},scale={scale}", {"aids.enabled": False} | overrides)
+    config = load_config(f"mstar_10pct:method={method},scale={scale}", overrides)
     check_config(config)
     images = np.random.default_rng(0).uniform(-1, 1, (4, size, size, 1)).astype(np.float32)
     views = Condition(np.arange(4), np.float32([0, 50, 170, 300]), np.full(4, 17, np.float32))

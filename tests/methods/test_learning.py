@@ -29,7 +29,7 @@ def test_it_learns_class_and_azimuth_and_varies_with_z():
     chips, unseen = beacons(np.arange(0.0, 360, 1.8), 0), beacons(np.arange(1.0, 360, 9), 1)
     widths = {"stylegan2.channel_max": 16, "stylegan2.latent_size": 32, "stylegan2.latent_gain": 1.0}
     budget = {"train.kimg": 12, "train.batch_size": 8, "train.learning_rate": 5e-3, "train.ema_kimg": 0.5}
-    fields = {"aids.enabled": False, "ada.enabled": False, "gan.standardise": True, **widths, **budget}
+    fields = {"ada.enabled": False, **widths, **budget}
     method = build_method(
         load_config("custom:method=stylegan2,scale=smoke", fields), describe_task(chips, NAMES)
     )

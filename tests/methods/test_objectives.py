@@ -26,7 +26,7 @@ FROZEN = {"hqs": {"log_mu_t_rho": np.log(np.array(INITIAL, np.float32))}}
 
 
 def game(method, overrides=None):
-    fields = {"aids.enabled": False} | (overrides or {})
+    fields = overrides or {}
     return build_method(load_config(f"custom:method={method},scale=smoke", fields), TASK)
 
 

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 
 from sarjax.models.ops.convolution import LAYOUT
-from sarjax.models.strided import Linear, Weighting, strided_conv, transposed_conv
+from sarjax.models.strided import Linear, TransposedConv, Weighting, strided_conv, transposed_conv
 
 RNG = np.random.default_rng(0)
 KERNEL = RNG.normal(size=(4, 4, 3, 5)).astype(np.float32)
@@ -49,3 +49,12 @@ def test_spectral_normalisation_converges_to_the_largest_singular_value():
     )
     exact = jax.grad(lambda k: (k / jax.numpy.linalg.norm(k, 2)).sum())(kernel)
     np.testing.assert_allclose(gradient["kernel"], exact, atol=1e-2, rtol=1e-3)
+
+
+def test_a_centred_layer_draws_no_grid_or_frame_from_an_even_map():
+    maps = np.broadcast_to(np.float32([1, 2, 3]), (1, 4, 4, 3))
+    plain, centred = (TransposedConv(2, Weighting(True, centred=each)) for each in (False, True))
+    params = centred.init(jax.random.key(0), maps)
+    rough, even = plain.apply(params, maps), centred.apply(params, maps)
+    assert np.ptp(rough[:, 2:-2, 2:-2], (1, 2)).min() > 0.1 and np.ptp(even, (1, 2)).max() < 1e-5
+    np.testing.assert_allclose(even[:, 0, 0], rough[:, 2:-2, 2:-2].mean((1, 2)), atol=1e-5)

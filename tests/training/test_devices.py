@@ -42,7 +42,7 @@ def coordinator():
 def two_hosts(tmp_path, quick_run, coordinator):
     """Two processes of a run too long to finish, once both have joined."""
     train = [sys.executable, "-m", "sarjax.main", *quick_run, "--config.train.kimg=1000"]
-    train += ["--config.aids.warm_start_kimg=0", "--config.train.checkpoint_minutes=0.01"]
+    train += ["--config.train.checkpoint_minutes=0.01"]
     train += [f"--workdir={tmp_path}", coordinator, "--processes=2"]
     environment = os.environ | {"JAX_PLATFORMS": "cpu"}
     hosts = [
@@ -79,7 +79,6 @@ def test_two_hosts_give_the_one_host_run(tmp_path, quick_run, coordinator):
     options = [
         "--config.train.kimg=0.064",
         "--config.train.learning_rate=1e-4",
-        "--config.aids.warm_start_kimg=0",
     ]
     train = [sys.executable, "-m", "sarjax.main", *quick_run, *options]
     both = [*train, f"--workdir={tmp_path / 'two'}", coordinator, "--processes=2"]

@@ -17,7 +17,7 @@ from sarjax.training.loop import Trainer
 from sarjax.training.placement import replicated
 from sarjax.training.task import describe_task, training_set
 
-config = load_config("holdout:scale=smoke", {"aids.warm_start_kimg": 0, "data.size": 32})
+config = load_config("holdout:scale=smoke", {"data.size": 32})
 chips, names = bench_chips(8, 2, 32), ("class0", "class1")
 method = build_method(config, describe_task(chips, names))
 frozen = frozen_networks(method.needs, chips)

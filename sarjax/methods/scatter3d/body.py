@@ -27,6 +27,11 @@ _PARTED = 0.3  # the difference between twins at which a further one costs half 
 _POWER_SKEW = 0.3  # twins differ in power more readily than in anything else
 _CORNER = 6.0  # the squared distance to the corner of an evenly filled box, in its standard deviations
 
+# Deviations at another depression, for each unit of the ground's log gain.
+_POWER_DOUBT = 1.0  # of each pair's log power
+_HEIGHT_DOUBT = 0.7  # of each pair's stored height
+_STRETCH_DOUBT = 0.15  # of the log of all heights
+
 # The mean and standard deviation of each stored field that has a Gaussian prior.
 _PRIORS = {
     "scatterers": {
@@ -46,6 +51,8 @@ class Maps(NamedTuple):
     target: Float[Array, "h w"]
     clutter: Float[Array, "h w"]  # 1 in the open, and the noise floor in full shadow
     lit: Float[Array, "h w"]  # the share of the ground that the radar sees
+    echo: Float[Array, "h w"]  # the target without its sidelobes
+    floor: Float[Array, ""]  # the receiver's noise
 
 
 def _twins(pairs: Pairs, axis: Float[Array, ""]) -> tuple[Float[Array, "k 3"], dict[str, Array]]:
@@ -114,7 +121,8 @@ def render(
     echo = scene.echo(scatterers(body, options), log_power, look, grid[start : start + side])
     lit = jnp.exp(-scene.ground_depth(occluders(body, options), look, grid))
     floor = jax.nn.sigmoid(body["floor"])
-    return Maps(scene.sidelobes(echo, jnp.exp(body["sidelobes"]), grid), floor + (1 - floor) * lit, lit)
+    target = scene.sidelobes(echo, jnp.exp(body["sidelobes"]), grid)
+    return Maps(target, floor + (1 - floor) * lit, lit, jnp.pad(echo, (start, size - side - start)), floor)
 
 
 def thinned(body: Body, key: PRNGKeyArray) -> Body:
@@ -125,6 +133,22 @@ def thinned(body: Body, key: PRNGKeyArray) -> Body:
     first = jax.random.bernoulli(key, shape=(body["scatterers"]["x"].shape[1] // 2,))
     kept: dict = jax.tree.map(lambda pairs: jnp.where(first, *jnp.split(pairs, 2, 1)), body["scatterers"])
     return body | {"scatterers": kept | {"power": kept["power"].at[0].add(jnp.log(2))}}
+
+
+def shaken(body: Body, doubt: Float[Array, ""], key: PRNGKeyArray) -> Body:
+    """With random changes, in proportion to `doubt`, to what only other depressions would show."""
+    points, blobs, keys = body["scatterers"], body["occluders"], jax.random.split(key, 3)
+    power, z = doubt * jax.random.normal(keys[0], (2, points["z"].shape[1]))
+    floor, tall = doubt * jax.random.normal(keys[1], (2,))
+    return body | {
+        "scatterers": points
+        | {
+            "power": points["power"].at[0].add(_POWER_DOUBT * power - jnp.square(_POWER_DOUBT * doubt) / 4),
+            "z": points["z"].at[0].add(_HEIGHT_DOUBT * z) * jnp.exp(_STRETCH_DOUBT * tall),
+        },
+        "occluders": blobs | {"z": blobs["z"] * jnp.exp(_STRETCH_DOUBT * tall)},
+        "floor": body["floor"] + floor,
+    }
 
 
 def _straying(pairs: Pairs, cloud: Pairs) -> Float[Array, ""]:

@@ -21,7 +21,6 @@ from sarjax.physics.tone import Tone, fit_tone
 CHUNK = 16  # chips that are searched at a time
 CANDIDATES = 6  # poses that are refined for each
 GAIN_SPREAD = 0.5  # of the log of a target's power, at a depression that was trained on
-LAW_SPREAD = 0.5  # the share of the ground's gain at another depression that may be wrong
 SMOOTHING = 1.0  # pixels: σ of the blur that leaves a residual's structure, and little of its speckle
 LEAST_EXPLAINED = (
     0.2,
@@ -117,7 +116,7 @@ class BodyLabeller(Labeller):
         gain = scene.ground_gain(method.usual_depression(labels), views.depression_deg).mean()
         templates = search.Templates(
             jax.lax.map(functools.partial(jax.lax.map, maps), views),
-            jnp.hypot(GAIN_SPREAD, LAW_SPREAD * gain),
+            jnp.hypot(GAIN_SPREAD, scene.GROUND_GAIN_DOUBT * gain),
         )
         support = method.confidence(weights, jax.tree.map(jnp.ravel, views)).reshape(labels.shape)
         return templates, search.coarse_templates(templates), support

@@ -7,14 +7,15 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from sarjax.methods.contract import Condition, Images, Trees, named_key
-from sarjax.methods.scatter3d import clutter
-from sarjax.methods.scatter3d.imaging import Imaging, row_of, usual_nuisances
+from sarjax.methods.scatter3d import body as bodies
+from sarjax.methods.scatter3d import clutter, masks
+from sarjax.methods.scatter3d.imaging import Imaging, nearest_depression, row_of, usual_nuisances
 from sarjax.physics import aspect, scene, speckle
 from sarjax.physics.regions import centre_crop
 from sarjax.physics.tone import Tone
 
 STEADY_DEG = (10.0, 25.0)  # views this close fix the target's fine structure; this far apart, none of it
-TARGET_THRESHOLD = 2.0  # the target mask is where the target is this much brighter than open ground
+SHIFT_DOUBT = 2.0  # half-pixels, for each unit of the ground's log gain
 
 
 class Sampler(Imaging):
@@ -45,27 +46,38 @@ class Sampler(Imaging):
         at, tone = (view.label, aspect.azimuth_bin(view.azimuth_deg)), Tone(**found["tone"])
         nuisances = usual_nuisances(site, view)
         glint = site["glint"]["spread"] * jax.random.normal(named_key(key, "glint"))
-        maps, look = self.render(row_of(weights["bodies"], view.label), view, nuisances.at[2].add(glint))
+        body, nuisances = self._varied(weights, view, nuisances.at[2].add(glint), named_key(key, "variety"))
+        maps, look = self.render(body, view, nuisances)
         known = scene.ground_to_image(clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look)
         ground = clutter.reflectivity(
             self.options.keep_ground * known, found, at, named_key(noise, "texture")
         )
         steady = self._steady(maps.target, found["spacing_deg"][view.label], named_key(key, "steadiness"))
-        diffuse = maps.clutter * ground + maps.target - steady
+        diffuse = maps.floor + (maps.clutter - maps.floor) * ground + maps.target - steady
         grain = speckle.Grain(**found["grain"])
         field = speckle.draw_rician(named_key(noise, "speckle"), grain, steady, diffuse)
         intensity = field.real**2 + field.imag**2
         middle = centre_crop(intensity[None], self.side)[0]
         level = clutter.expose(middle, found, at, named_key(key, "exposure"))
         mean = tone.speckle_moment(1) ** (2 / tone.exponent) * (maps.target + maps.clutter)
-        target, white = maps.target > TARGET_THRESHOLD, self.task.white
+        target, white = masks.target_mask(maps.echo), self.task.white
         return {
             "chip": white * tone.to_pixels(intensity, level),
             "mean": white * tone.to_pixels(mean, level),
             "complex": white * field * jnp.exp(level),
             "target_mask": target,
-            "shadow_mask": (maps.lit < 0.5) & ~target,
+            "shadow_mask": masks.shadow_mask(maps.lit, target),
         }
+
+    def _varied(
+        self, weights: Trees, view: Condition, nuisances: Float[Array, " 3"], key: PRNGKeyArray
+    ) -> tuple[bodies.Body, Float[Array, " 3"]]:
+        """One guess at what the model cannot know of a depression that it never saw."""
+        seen = nearest_depression(Condition(**weights["views"]), view)
+        doubt = jnp.abs(scene.ground_gain(seen, view.depression_deg))
+        spreads = doubt * jnp.array([SHIFT_DOUBT, SHIFT_DOUBT, 2 * scene.GROUND_GAIN_DOUBT])
+        body = bodies.shaken(row_of(weights["bodies"], view.label), doubt, named_key(key, "body"))
+        return body, nuisances + spreads * jax.random.normal(key, (3,))
 
     def _steady(
         self, target: Float[Array, "h w"], spacing_deg: Array, key: PRNGKeyArray
