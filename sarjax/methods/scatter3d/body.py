@@ -52,7 +52,6 @@ class Maps(NamedTuple):
     clutter: Float[Array, "h w"]  # 1 in the open, and the noise floor in full shadow
     lit: Float[Array, "h w"]  # the share of the ground that the radar sees
     echo: Float[Array, "h w"]  # the target without its sidelobes
-    floor: Float[Array, ""]  # the receiver's noise
 
 
 def _twins(pairs: Pairs, axis: Float[Array, ""]) -> tuple[Float[Array, "k 3"], dict[str, Array]]:
@@ -122,7 +121,7 @@ def render(
     lit = jnp.exp(-scene.ground_depth(occluders(body, options), look, grid))
     floor = jax.nn.sigmoid(body["floor"])
     target = scene.sidelobes(echo, jnp.exp(body["sidelobes"]), grid)
-    return Maps(target, floor + (1 - floor) * lit, lit, jnp.pad(echo, (start, size - side - start)), floor)
+    return Maps(target, floor + (1 - floor) * lit, lit, jnp.pad(echo, (start, size - side - start)))
 
 
 def thinned(body: Body, key: PRNGKeyArray) -> Body:

@@ -53,7 +53,7 @@ class Sampler(Imaging):
             self.options.keep_ground * known, found, at, named_key(noise, "texture")
         )
         steady = self._steady(maps.target, found["spacing_deg"][view.label], named_key(key, "steadiness"))
-        diffuse = maps.floor + (maps.clutter - maps.floor) * ground + maps.target - steady
+        diffuse = maps.clutter * (1 + maps.lit * (ground - 1)) + maps.target - steady  # noise has no texture
         grain = speckle.Grain(**found["grain"])
         field = speckle.draw_rician(named_key(noise, "speckle"), grain, steady, diffuse)
         intensity = field.real**2 + field.imag**2
