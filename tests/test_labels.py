@@ -145,3 +145,35 @@ def test_a_gan_cannot_label(unseen):
     gan = sarjax.load(__file__.replace("test_labels.py", "training/stored/format1-ascgan"))
     with pytest.raises(InputError, match="no likelihood"):
         gan.label(unseen)
+
+
+def test_one_manifest_holds_chips_masks_boxes_and_confidence(model, tmp_path, capsys):
+    model.save(tmp_path / "run")
+    command = [
+        "generate",
+        str(tmp_path / "run"),
+        f"--out={tmp_path / 'out'}",
+        "--azimuths=0:360:20",
+        "--format=png",
+    ]
+    assert main([*command, "--layer=shadow_mask,chips,target_mask"]) == 0
+    rows = list(csv.DictReader((tmp_path / "out/manifest.csv").read_text().splitlines()))
+    masks = model.generate(model.classes, np.arange(0, 360, 20), layer="target_mask")
+    for row, mask in zip(rows, masks, strict=True):
+        written = np.asarray(Image.open(tmp_path / "out" / row["target_mask"])) > 0
+        np.testing.assert_array_equal(written, mask)
+        y, x = np.nonzero(written)
+        assert [int(row[edge]) for edge in ("x_min", "y_min", "x_max", "y_max")] == [
+            x.min(),
+            y.min(),
+            x.max() + 1,
+            y.max() + 1,
+        ]
+        assert (tmp_path / "out" / row["shadow_mask"]).is_file() and float(row["confidence"]) > 0.5
+    chips = sarjax.read_chips(tmp_path / "out")
+    np.testing.assert_allclose(chips.images, model.generate(model.classes, np.arange(0, 360, 20)), atol=0.003)
+    assert "hardly support" not in capsys.readouterr().err
+
+    assert main([*command, "--overwrite", "--depression=60"]) == 0
+    assert "hardly support 36 of these views" in capsys.readouterr().err
+    assert len(list((tmp_path / "out").glob("*.png"))) == 36

@@ -29,7 +29,6 @@ _ADDED = {
     "stylegan2.crossed": False,
     "ascgan.target_rate": 1.0,
     "dcgan.centred": False,
-    "scatter3d.dominance": 4.0,
     "scatter3d.epochs": 1e9,
     "acgan.class_scores": "logits",
     "acgan.adversarial_weight": 1.0,
@@ -38,8 +37,6 @@ _ADDED = {
 # Format 1 does not say which fields its user chose, so it is told by the defaults: (field, then, now).
 _CHANGED_DEFAULTS = (
     ("data.size", 128, None),
-    ("scatter3d.steadiness", 0.95, 0.0),
-    ("scatter3d.keep_ground", True, False),
     ("aids.enabled", True, False),
     *(("train.learning_rate", then, 7.5e-3) for then in (2.5e-3, 3e-3, 1e-2)),
     *(("train.ema_kimg", then, 0.3) for then in (0.01, 2.0, 10.0)),

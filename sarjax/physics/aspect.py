@@ -7,8 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from sarjax.physics.angles import circular_distance
-
 BINS = 360
 _SCALES_DEG = (6.0, 20.0, 60.0)  # the kernel is an equal mix of these correlation lengths
 
@@ -27,13 +25,6 @@ class Views(NamedTuple):
     def sums(self, values: Float[Array, " n"] | float = 1.0) -> Float[Array, "classes 360"]:
         """The total in each bin of each class. With no values, the count."""
         return jnp.zeros((self.classes, BINS)).at[self.label, azimuth_bin(self.azimuth_deg)].add(values)
-
-    def spacing_deg(self) -> Float[Array, " classes"]:
-        """The mean distance from each azimuth at which a class was seen to the nearest other one."""
-        seen, bins = self.sums() > 0, np.arange(BINS)
-        apart = circular_distance(bins[:, None], bins) + 180 * np.eye(BINS)
-        nearest = jnp.where(seen[:, None], apart, 180).min(2)
-        return jnp.sum(nearest * seen, 1) / jnp.maximum(seen.sum(1), 1)
 
 
 def _kernel(symmetry: float) -> Float[Array, "360 360"]:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.ndimage import map_coordinates
 from jaxtyping import Array, Float
 
 from sarjax.physics.gaussians import gaussian_map
@@ -131,19 +130,3 @@ def pixel_grid(size: int) -> Float[Array, " size"]:
 def pixel_points(grid: Float[Array, " size"]) -> Float[Array, "size*size 2"]:
     """Every pixel's (x, y), row by row."""
     return jnp.stack(jnp.meshgrid(grid, grid), -1).reshape(-1, 2)
-
-
-def _resample(image: Float[Array, "h h"], points: Float[Array, "h*h 2"]) -> Float[Array, "h h"]:
-    x, y = points.T + (len(image) - 1) / 2
-    return map_coordinates(image, [y, x], order=1).reshape(image.shape)
-
-
-def image_to_ground(image: Float[Array, "h h"], look: Look) -> Float[Array, "h h"]:
-    """A chip laid on the ground, as a map that is fixed to the body."""
-    points = pixel_points(pixel_grid(len(image)))
-    return _resample(image, project(jnp.pad(points, ((0, 0), (0, 1))), look))
-
-
-def ground_to_image(ground: Float[Array, "h h"], look: Look) -> Float[Array, "h h"]:
-    """The inverse of `image_to_ground`, with zeros beyond the map."""
-    return _resample(ground, unproject(pixel_points(pixel_grid(len(ground))), jnp.zeros(1), look))

@@ -43,16 +43,6 @@ def draw_speckle(key: PRNGKeyArray, grain: Grain) -> Complex[Array, "size size"]
     return jnp.fft.ifft2(grain.speckle * _white(key, grain.speckle.shape), norm="ortho")
 
 
-def draw_rician(
-    key: PRNGKeyArray, grain: Grain, steady: Float[Array, "size size"], diffuse: Float[Array, "size size"]
-) -> Complex[Array, "size size"]:
-    """Speckle of mean intensity `diffuse`, plus a return of intensity `steady` and unknown phase."""
-    field = draw_speckle(key, grain)
-    unrelated = jnp.roll(field, len(field) // 2, 0)  # half a chip away, so as good as a second draw
-    phase_only = jnp.sqrt(steady / (unrelated.real**2 + unrelated.imag**2 + 1e-12)) * unrelated
-    return jnp.sqrt(diffuse) * field + phase_only
-
-
 def draw_texture(key: PRNGKeyArray, grain: Grain) -> Float[Array, "size size"]:
     """A real Gaussian field of unit variance."""
     return jnp.fft.irfft2(grain.texture * _white(key, grain.texture.shape), grain.speckle.shape, norm="ortho")

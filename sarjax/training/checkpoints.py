@@ -16,6 +16,7 @@ from orbax.checkpoint import checkpoint_managers as policies
 
 from sarjax.errors import InputError
 from sarjax.methods.contract import Tree, Trees
+from sarjax.training.loop import State
 
 log = logging.getLogger(__name__)
 
@@ -59,11 +60,19 @@ class Checkpoints:
         weights = handler.restore(path, args=ocp.args.PyTreeRestore(restore_args=wanted))
         return self._verified(weights, step, "weights")
 
-    def state(self, step: int, abstract: Tree) -> Tree:
-        """With the shardings of `abstract`, whatever devices wrote it."""
+    def state(self, step: int, abstract: State) -> State:
+        """With the shardings of `abstract`, whatever devices wrote it. Stats that it lacks are dropped."""
+
+        def with_stats(state: State, stats: Trees) -> State:
+            return state._replace(variables=state.variables._replace(stats=stats))
+
+        path, wanted = self.folder / str(step) / "state", abstract.variables.stats
         with ocp.StandardCheckpointer() as checkpointer:
-            state = checkpointer.restore(self.folder / str(step) / "state", abstract)
-        return self._verified(state, step, "state")
+            stored = checkpointer.metadata(path).item_metadata.tree["variables"]["stats"]
+            sharding = jax.tree.leaves(abstract)[0].sharding
+            stored = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), stored)
+            state = checkpointer.restore(path, with_stats(abstract, _filled(wanted, stored)))
+        return with_stats(state, _pruned(self._verified(state, step, "state").variables.stats, wanted))
 
     def newest_intact[Restored](
         self, read: Callable[[int], Restored], steps: list[int]
@@ -104,6 +113,20 @@ class Checkpoints:
         if _checksum(tree) != self.about(step)["checksums"][item]:
             raise ValueError(f"the checksum of its {item} is wrong")
         return tree
+
+
+def _filled(wanted: Tree, stored: Tree) -> Tree:
+    if not (isinstance(wanted, dict) and wanted):
+        return wanted
+    return stored | {name: _filled(each, stored.get(name, {})) for name, each in wanted.items()}
+
+
+def _pruned(tree: Tree, wanted: Tree) -> Tree:
+    return (
+        {name: _pruned(tree[name], each) for name, each in wanted.items()}
+        if isinstance(wanted, dict)
+        else tree
+    )
 
 
 def _checksum(tree: Tree) -> int:

@@ -82,9 +82,8 @@ def test_format_1_is_told_what_its_user_chose():
         "data.size",
         "data.classes",
         "scatter3d.prior",
-        "scatter3d.dominance",
     }
-    assert (then.config.train.kimg, then.config.scatter3d.steadiness, task.target_reach) == (0.2, 0.95, 0)
+    assert (then.config.train.kimg, task.target_reach) == (0.2, 0)
 
 
 def test_an_old_run_keeps_its_objective_and_is_scored_by_todays_judges():

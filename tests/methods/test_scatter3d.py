@@ -105,6 +105,31 @@ def test_shadows_follow_the_depression(layers):
     assert layers["shadow_mask"][9:].sum() < 0.85 * layers["shadow_mask"][:9].sum()
 
 
+def test_each_mask_is_one_piece_and_no_shadow_lies_in_front(layers):
+    for target, dark in zip(layers["target_mask"], layers["shadow_mask"], strict=True):
+        assert ndimage.label(target)[1] == ndimage.label(dark)[1] == 1
+        assert not np.any(dark & np.logical_or.accumulate(target))
+
+
+def test_steeper_ground_is_brighter_by_the_law_and_the_samples_vary_more(model):
+    def contrasts(depression):
+        field = (
+            np.abs(model.generate("mast", np.full(48, 40.0), depression_deg=depression, layer="complex")) ** 2
+        )
+        return np.log(field.sum((1, 2)) / field[:, -6:].mean((1, 2)) - SIZE**2)
+
+    seen, steep = contrasts(DEPRESSION), contrasts(60)
+    assert steep.mean() - seen.mean() == pytest.approx(-np.log(3), abs=0.45)
+    assert steep.std() > 1.5 * seen.std()
+
+
+def test_several_depressions_correct_the_law():
+    """The simulator's ground is as bright at any depression, so the chips must undo all of the law."""
+    azimuths = np.arange(0, 360, 10.0)
+    model = fitted(looks(azimuths, np.tile([20.0, 45.0], 18)), configured())
+    assert model.weights["slopes"][2] / 2 == pytest.approx(1, abs=0.3)
+
+
 def test_the_layers_are_those_behind_the_chips(layers):
     assert set(layers) == {"chips", "mean", "complex", "target_mask", "shadow_mask"}
     np.testing.assert_allclose(np.minimum(abs(layers["complex"]), 1), layers["chips"], atol=0.02)
@@ -154,7 +179,7 @@ def test_poor_data_give_finite_chips():
     )
     blind = {"depressions_deg": np.full(3, np.nan), "sensor": None, "azimuth_period_deg": 180.0}
     chips = dataclasses.replace(chips, images=images, classes=np.array(["a", "a", "b"]), **blind)
-    model = fitted(chips, configured(kimg_per_class=0.05, keep_ground=True, steadiness=0.95))
+    model = fitted(chips, configured(kimg_per_class=0.05))
     drawn = model.generate(["a", "b"], [30.0])
     assert np.isfinite(drawn).all() and drawn[0].mean() > drawn[1].mean()
     np.testing.assert_array_equal(drawn, model.generate(["a", "b"], [210.0]))
@@ -195,7 +220,7 @@ def test_the_clutter_of_a_small_chip_is_measured_off_its_target():
 
 def test_no_phase_holds_a_copy_of_a_large_set():
     chips = looks(np.arange(0, 360, 45.0))[np.arange(8000) % 8]
-    method = Scatter3D(configured(keep_ground=True), describe_task(chips, ("mast",)))
+    method = Scatter3D(configured(), describe_task(chips, ("mast",)))
     trainer = Trainer(method, training_set(chips, ("mast",)), 0, local_mesh())
     start = jax.jit(method.init).lower(jax.random.key(0), trainer.data, {})
     for lowered in start, trainer.lower(trainer.phases[-1], trainer.abstract_state({})):
@@ -220,7 +245,7 @@ def test_an_impossible_depression_is_refused_in_a_new_fit_but_not_in_a_stored_on
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("steadiness", 1.5), ("extent", 0.0), ("occluder_pairs", 99), ("kimg_per_class", 0.0)],
+    [("epochs", 0.0), ("extent", 0.0), ("occluder_pairs", 99), ("kimg_per_class", 0.0)],
 )
 def test_impossible_settings_are_refused(field, value):
     with pytest.raises(InputError, match=f"scatter3d.{field}"):

@@ -1,22 +1,9 @@
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from sarjax.methods.scatter3d import clutter
-from sarjax.physics import aspect, speckle
 from sarjax.physics.tone import Tone
-
-VIEWS = aspect.Views(jnp.repeat(jnp.arange(2), 36), np.tile(np.arange(0, 360, 10.0), 2), 2)
-
-
-def test_only_ground_that_stays_from_view_to_view_is_mapped():
-    rng = np.random.default_rng(0)
-    sites, noise = rng.normal(0, 0.25, (2, 24, 24)), rng.normal(0, 0.5, (72, 24, 24))
-    mapped = jax.jit(lambda contrast: clutter.map_ground(lambda rows: contrast[rows], VIEWS))
-    maps = mapped(sites[VIEWS.label] + noise)
-    assert np.corrcoef(clutter.ground_at(maps, 1, 357.0).ravel(), sites[1].ravel())[0, 1] > 0.7
-    assert mapped(noise).std() < 0.01
 
 
 @pytest.mark.parametrize(("level_spread", "highlight_spread"), [(1e-3, 1.0), (0.5, 1e-3)])
@@ -45,9 +32,3 @@ def test_exposure_is_bounded_where_the_highlights_have_no_slope(level):
     keys = jax.random.split(jax.random.key(0), 64)
     levels = jax.jit(jax.vmap(lambda key: clutter.expose(intensity, found, (0, 0), key)))(keys)
     assert np.abs(levels - min(level, 10)).max() < 4
-
-
-def test_bright_ground_in_decibels_has_a_finite_reflectivity():
-    grain = speckle.Grain(np.ones((8, 8)), np.ones((8, 5)))._asdict()
-    found = {"tone": {"exponent": 0.05}, "texture": {"mean": np.zeros((1, 1))}, "grain": grain}
-    assert np.isfinite(clutter.reflectivity(jnp.full((8, 8), 3.0), found, (0, 0), jax.random.key(0))).all()

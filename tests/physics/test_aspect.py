@@ -27,8 +27,3 @@ def test_a_trend_borrows_from_other_classes_and_knows_its_error():
 def test_support_is_highest_at_views_then_at_their_mirror_images():
     support = jax.jit(aspect.support)(np.isin(np.arange(360), np.arange(20, 60, 5)) * 1.0)
     assert 1 > support[40] > 0.8 > support[320] > 0.3 > 0.05 > support[180] >= 0
-
-
-def test_spacing_is_to_the_nearest_view_of_the_same_class():
-    views = aspect.Views(np.array([0, 0, 0, 1, 2, 2]), np.array([355.0, 5, 45, 0, 90, 90]), 3)
-    np.testing.assert_allclose(views.spacing_deg(), [(10 + 10 + 40) / 3, 180, 180])

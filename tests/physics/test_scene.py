@@ -67,13 +67,3 @@ def test_sidelobes_run_along_a_bright_pixel_s_row_and_column():
     np.testing.assert_allclose(
         jax.jit(scene.sidelobes)(patch, np.array([0.1, 0.01]), GRID), expected, atol=1e-6
     )
-
-
-def test_the_ground_turns_with_the_target():
-    ground = np.exp(-((GRID - 6) ** 2 + (GRID[:, None] + 3) ** 2) / 18)
-    image = jax.jit(scene.ground_to_image)(ground, LOOK)
-    row, column = np.unravel_index(image.argmax(), image.shape)
-    np.testing.assert_allclose(
-        GRID[[column, row]], scene.project(np.array([[6.0, -3, 0]]), LOOK)[0], atol=0.6
-    )
-    np.testing.assert_allclose(jax.jit(scene.image_to_ground)(image, LOOK), ground, atol=0.06)

@@ -73,8 +73,3 @@ def test_drawn_clutter_is_like_the_clutter_measured(grain):
     drawn, real = np.abs(fields) * np.exp(0.3 * ground), clutter(Sensor(), 0.3)
     for lag, axis in [(1, 1), (1, 2), (4, 1), (4, 2)]:
         assert correlation(drawn, lag, axis) == pytest.approx(correlation(real, lag, axis), abs=0.07)
-
-
-def test_a_steady_return_is_rician(grain):
-    fields = jax.jit(jax.vmap(speckle.draw_rician, (0, None, None, None)))(KEYS, grain, 9.0, 2.0)
-    assert stats.kstest(np.abs(fields[:, ::4, ::4]).ravel(), stats.rice(3).cdf).statistic < 0.02

@@ -1,7 +1,8 @@
 """Runs stored by earlier releases must go on opening. Add a folder for each format version, and change none.
 
 Each is `sarjax train --config=custom:method=M,scale=smoke --config.data.size=32 --config.data.classes=tank`
-at its last checkpoint, with the chip that it then made for "tank" at 95°.
+at its last checkpoint, with the chip that it then made for "tank" at 95°. A physical model must keep
+its mean image instead, to within the exposure that its speckle sets.
 """
 
 import json
@@ -11,6 +12,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from flax.traverse_util import flatten_dict
 
 import sarjax
 from sarjax.auxiliary.frozen import frozen_networks
@@ -30,15 +32,26 @@ def test_the_current_format_has_stored_runs():
 
 
 @pytest.mark.parametrize("run", STORED, ids=lambda run: run.name)
-def test_a_stored_run_generates_the_same_chip_and_restores_whole(run):
+def test_a_stored_run_draws_the_same_and_restores_whole(run):
     model = sarjax.load(run)
-    np.testing.assert_allclose(model.generate("tank", 95), np.load(run / "chip.npy"), atol=2e-3)
+    if "mean" in model.layers:
+        np.testing.assert_allclose(
+            model.generate("tank", 95, layer="mean"), np.load(run / "mean.npy"), rtol=0.05
+        )
+    else:
+        np.testing.assert_allclose(model.generate("tank", 95), np.load(run / "chip.npy"), atol=2e-3)
 
     train = load_split(model.config.data).train
     trainer = Trainer(model.method, training_set(train, model.classes), 0, local_mesh())
     abstract = trainer.abstract_state(frozen_networks(model.method.needs, train))
     state = checkpoints.Checkpoints(run).state(model.step, abstract)
-    np.testing.assert_equal(*jax.device_get((model.method.weights(state.variables), model.weights)))
+    restored, stored = (
+        flatten_dict(jax.device_get(x)) for x in (model.method.weights(state.variables), model.weights)
+    )
+    assert restored.keys() - stored.keys() <= {("slopes",)}
+    assert stored.keys() - restored.keys() <= {("site", "ground"), ("survey", "spacing_deg")}
+    for name in restored.keys() & stored.keys():
+        np.testing.assert_array_equal(restored[name], stored[name])
 
 
 @pytest.mark.parametrize("run", STORED[:2], ids=lambda run: run.name)
@@ -53,15 +66,12 @@ def test_z_and_the_noise_are_drawn_apart(run):
 
 def test_a_field_that_a_stored_run_predates_is_never_changed_unasked(tmp_path, capsys):
     run = shutil.copytree(STORED[0].with_name("format1-scatter3d"), tmp_path / "run")
-    assert sarjax.load(run).config.scatter3d.dominance == 4
     command = ["train", "--config=custom:method=scatter3d,scale=smoke", f"--workdir={run}", "--no-evaluate"]
     command += ["--config.data.size=32", "--config.data.classes=tank", "--config.scatter3d.prior=1.5"]
-    assert main(command) == 2
-    assert "scatter3d.dominance was 4.0" in capsys.readouterr().err
-    command.append("--config.scatter3d.dominance=4")
-    assert main([*command, "--config.scatter3d.steadiness=0"]) == 2
+    assert main([*command, "--config.scatter3d.epochs=350"]) == 2
+    assert "scatter3d.epochs was 1000000000.0" in capsys.readouterr().err
     assert main(command) == 0
-    assert read_recipe(run).config.scatter3d.steadiness == 0.95
+    assert read_recipe(run).config.scatter3d.epochs == 1e9
 
 
 @pytest.mark.parametrize("run", STORED, ids=lambda run: run.name)

@@ -16,10 +16,7 @@ Survey = dict[str, Any]
 # Maps of some training chips, by their rows. A whole set is too large to work on at once.
 Reader = Callable[[Int[Array, " k"]], Float[Array, "k h w"]]
 
-SECTORS = 24  # maps of the ground round each class, since its brightness changes with the look direction
 POOLED_CHIPS = 128  # enough for the figures that all chips share
-_GROUND_NOISE = 4.0  # the variance of speckle over that of the ground's own pattern, roughly
-_CHUNK = 32  # chips that are laid on the ground at a time
 _LATITUDE = 3.0  # of log amplitude, 26 dB: the most that highlights can move an exposure
 _MAX_LEVEL = 10.0  # of log amplitude: clutter is all white long before, and its field stays finite
 _MAX_LOG_REFLECTIVITY = 30.0  # far into white too
@@ -52,7 +49,6 @@ def survey(
 
     levels, highlights, textures = jax.lax.map(measure, jnp.arange(len(views.label))[:, None]).T
     found = {
-        "spacing_deg": views.spacing_deg(),
         "tone": tone._asdict(),
         "grain": speckle.fit_grain(some, tone, ground)._asdict(),
         "level": aspect.trend(levels, views, symmetry=0.5, noise=0.7),
@@ -84,46 +80,8 @@ def expose(
     return guess
 
 
-def map_ground(contrast: Reader, views: aspect.Views) -> Float[Array, "classes sectors h w"]:
-    """The part of the clutter's contrast that stays on the ground as the radar moves round.
-
-    It is scaled by how well the other views predict each one, so it is zero if no two chips share ground.
-    """
-    bins = aspect.azimuth_bin(views.azimuth_deg)
-    smoothers = jax.lax.map(lambda counts: aspect.smoother(counts, 0.0, _GROUND_NOISE), views.sums())
-    checked = _pooled_rows(len(bins))
-    seen, label, own = contrast(checked), views.label[checked, None], bins[checked, None]
-
-    def add(sums: tuple[Array, Array], rows: Int[Array, " k"]) -> tuple[tuple[Array, Array], None]:
-        inside, rows = rows < len(bins), rows % len(bins)
-        shown, labels, at = inside[:, None, None] * contrast(rows), views.label[rows], bins[rows]
-        shares = smoothers[labels, :: aspect.BINS // SECTORS, at]
-        others = smoothers[label, own, at] * (labels == label) * (at != own)
-        others /= 1 - smoothers[label, own, own]
-        maps = sums[0].at[labels].add(shares[..., None, None] * shown[:, None])
-        return (maps, sums[1] + jnp.tensordot(others, shown, 1)), None
-
-    blank = jnp.zeros((views.classes, SECTORS, *seen.shape[1:])), jnp.zeros_like(seen)
-    chunks = jnp.arange(_CHUNK * math.ceil(len(bins) / _CHUNK)).reshape(-1, _CHUNK)
-    (maps, predicted), _ = jax.lax.scan(add, blank, chunks)
-    return maps * jnp.clip(jnp.vdot(predicted, seen) / (jnp.vdot(predicted, predicted) + 1e-9), 0, 1.5)
-
-
-def ground_at(
-    maps: Float[Array, "classes sectors h w"], label: Int[Array, ""], azimuth_deg: Float[Array, ""]
-) -> Float[Array, "h w"]:
-    """A blend of the two nearest sectors' maps."""
-    sector, share = jnp.divmod(azimuth_deg * SECTORS / 360, 1)
-    first = sector.astype(jnp.int32)
-    return (1 - share) * maps[label, first % SECTORS] + share * maps[label, (first + 1) % SECTORS]
-
-
-def reflectivity(
-    known: Float[Array, "h w"], found: Survey, at: tuple[Array, Array], key: PRNGKeyArray
-) -> Float[Array, "h w"]:
-    """The ground's mean intensity: its `known` contrast, and fresh texture to make up the rest."""
+def reflectivity(found: Survey, at: tuple[Array, Array], key: PRNGKeyArray) -> Float[Array, "h w"]:
+    """The mean intensity of fresh ground, as rough as it was at this (class, azimuth bin)."""
     exponent, variance = found["tone"]["exponent"], jnp.maximum(found["texture"]["mean"][at], 0)
-    known = known / exponent
-    fresh = jnp.sqrt(jnp.maximum(variance - jnp.mean(known**2), 0))
-    texture = known + fresh * speckle.draw_texture(key, speckle.Grain(**found["grain"]))
+    texture = jnp.sqrt(variance) * speckle.draw_texture(key, speckle.Grain(**found["grain"]))
     return jnp.exp(jnp.minimum(2 * texture - exponent * variance, _MAX_LOG_REFLECTIVITY))

@@ -1,6 +1,5 @@
 """Fits the bodies to the chips by likelihood, then measures what they leave unexplained."""
 
-import functools
 from collections.abc import Sequence
 
 import jax
@@ -17,6 +16,8 @@ from sarjax.methods.scatter3d.likelihood import Echo
 from sarjax.physics import aspect, scene
 from sarjax.physics.regions import centre_crop
 from sarjax.physics.tone import Tone
+
+LEAST_LEVERAGE = 0.1  # a deviation of the ground's log gain, below which the chips' depressions teach little
 
 
 class Fit(Imaging):
@@ -44,8 +45,7 @@ class Fit(Imaging):
             "nuisances": jnp.zeros((count, len(NUISANCES))),
         }
         flat = {"mean": jnp.zeros((self.classes, aspect.BINS)), "spread": jnp.zeros(())}
-        ground = jnp.zeros((self.classes, clutter.SECTORS, self.size, self.size))
-        site = {**dict.fromkeys(NUISANCES, flat), "ground": ground}  # blank until the last step
+        site = dict.fromkeys(NUISANCES, flat)  # blank until the last step
         stats = {"survey": found, "levels": levels, "views": views._asdict(), "site": site}
         return Variables({"scene": params}, stats, {})
 
@@ -79,23 +79,20 @@ class Fit(Imaging):
         wander = jnp.sum((nuisances / np.array(list(NUISANCES.values()))) ** 2, 1).mean() / 2
         return Outcome({"misfit": misfits.mean(), "prior": prior / self.task.num_chips + wander})
 
-    def _measure_site(self, variables: Variables, step: Step) -> Trees:
-        """How the nuisances vary with azimuth, and the pattern on the ground if it will be drawn."""
-        views = self.views(self.complete(step.data.condition))
-        nuisances = variables.params["scene"]["nuisances"]
-        trends = jax.lax.map(lambda x: aspect.trend(x, views, 0.0, 1.5), nuisances.T)
-        site = variables.stats["site"] | {name: row_of(trends, row) for row, name in enumerate(NUISANCES)}
-        if self.options.keep_ground:
-            contrast = functools.partial(self._ground_contrast, variables, step.data)
-            site["ground"] = clutter.map_ground(functools.partial(jax.lax.map, contrast), views)
-        return {"site": site}
+    def depression_slopes(self, variables: Variables) -> Float[Array, " 3"]:
+        """How each nuisance follows the ground's gain: the chips' own correction to the law of depression."""
+        views = Condition(**variables.stats["views"])
+        members = jax.nn.one_hot(views.label, self.classes)
+        gains = self.ground_gain(views)
+        gains -= members @ (gains @ members / members.sum(0))
+        variance = jnp.mean(gains**2)
+        covariance = gains @ variables.params["scene"]["nuisances"] / len(gains)
+        return covariance * variance / (variance**2 + LEAST_LEVERAGE**4)
 
-    def _ground_contrast(self, variables: Variables, data: Batch, row: Int[Array, ""]) -> Float[Array, "h w"]:
-        """What the body leaves unexplained in the open parts of a training chip, laid on the ground."""
-        params, tone = variables.params["scene"], Tone(**variables.stats["survey"]["tone"])
-        view = self.complete(row_of(data.condition, row))
-        maps, look = self.render(row_of(params["bodies"], view.label), view, params["nuisances"][row])
-        intensity = tone.to_intensity(self.pixels(data.images[row]), variables.stats["levels"][row])
-        shown = (intensity / (maps.target + maps.clutter)) ** (tone.exponent / 2) / tone.speckle_moment(1)
-        in_the_open = maps.lit / (1 + maps.target)
-        return scene.image_to_ground(in_the_open * jnp.minimum(shown - 1, 3), look)
+    def _measure_site(self, variables: Variables, step: Step) -> Trees:
+        """How the nuisances vary with azimuth, at each class's usual depression."""
+        views = Condition(**variables.stats["views"])
+        sloped = self.ground_gain(views)[:, None] * self.depression_slopes(variables)
+        nuisances = variables.params["scene"]["nuisances"] - sloped
+        trends = jax.lax.map(lambda x: aspect.trend(x, self.views(views), 0.0, 1.5), nuisances.T)
+        return {"site": {name: row_of(trends, row) for row, name in enumerate(NUISANCES)}}

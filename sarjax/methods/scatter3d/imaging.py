@@ -55,6 +55,15 @@ class Imaging(GenerativeMethod):
     def usual_depression(self, label: Int[Array, "*n"]) -> Float[Array, "*n"]:
         return jnp.asarray(self.depressions_deg)[label]
 
+    def ground_gain(self, views: Condition) -> Float[Array, "*n"]:
+        """From each class's usual depression to these."""
+        return scene.ground_gain(self.usual_depression(views.label), views.depression_deg)
+
+    def usual_nuisances(self, weights: Tree, view: Condition) -> Float[Array, " 3"]:
+        at = view.label, aspect.azimuth_bin(view.azimuth_deg)
+        means = jnp.stack([weights["site"][name]["mean"][at] for name in NUISANCES])
+        return means + weights.get("slopes", 0.0) * self.ground_gain(view)
+
     def render(
         self, body: bodies.Body, view: Condition, nuisances: Float[Array, " 3"], size: int = 0
     ) -> tuple[bodies.Maps, scene.Look]:
@@ -65,12 +74,6 @@ class Imaging(GenerativeMethod):
         )
         look = bodies.aim(body, scene.Look(view.azimuth_deg, view.depression_deg, nuisances[:2] / 2))
         return bodies.render(body, look, nuisances[2] / 2, size, min(self.side, size), self.options), look
-
-
-def usual_nuisances(site: Tree, view: Condition) -> Float[Array, " 3"]:
-    return jnp.stack(
-        [site[name]["mean"][view.label, aspect.azimuth_bin(view.azimuth_deg)] for name in NUISANCES]
-    )
 
 
 def _side(extent: float, task: Task) -> int:

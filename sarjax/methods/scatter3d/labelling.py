@@ -12,7 +12,7 @@ from sarjax.errors import InputError
 from sarjax.methods.contract import Condition, Labeller, Matches, Trees
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d import clutter, search
-from sarjax.methods.scatter3d.imaging import GROUND_REACH, Imaging, row_of, usual_nuisances
+from sarjax.methods.scatter3d.imaging import GROUND_REACH, Imaging, row_of
 from sarjax.methods.scatter3d.likelihood import FISHER, Echo
 from sarjax.physics import scene, speckle
 from sarjax.physics.gaussians import blur_matrix
@@ -107,13 +107,13 @@ class BodyLabeller(Labeller):
 
         def maps(view: Condition) -> Array:
             body = row_of(weights["bodies"], view.label)
-            shown, _ = method.render(body, view, usual_nuisances(weights["site"], view), size + margin)
+            shown, _ = method.render(body, view, method.usual_nuisances(weights, view), size + margin)
             return bodies.calibration(body) * jnp.stack([shown.target, shown.clutter])[:, rows, columns]
 
         turn = np.arange(0, method.task.azimuth_period_deg, search.STEP_DEG)
         labels, azimuths = jnp.meshgrid(jnp.arange(method.classes), turn, indexing="ij")
         views = method.complete(Condition(labels, azimuths, jnp.full(labels.shape, depression_deg)))
-        gain = scene.ground_gain(method.usual_depression(labels), views.depression_deg).mean()
+        gain = method.ground_gain(views).mean()
         templates = search.Templates(
             jax.lax.map(functools.partial(jax.lax.map, maps), views),
             jnp.hypot(GAIN_SPREAD, scene.GROUND_GAIN_DOUBT * gain),

@@ -46,7 +46,10 @@ class Scatter3D(Fit, Sampler):
 
     def weights(self, variables: Variables) -> Trees:
         kept = {name: variables.stats[name] for name in ("survey", "views", "site")}
-        return kept | {"bodies": variables.params["scene"]["bodies"]}
+        return kept | {
+            "bodies": variables.params["scene"]["bodies"],
+            "slopes": self.depression_slopes(variables),
+        }
 
     def labeller(self, weights: Trees) -> Labeller:
         return BodyLabeller(self, weights)

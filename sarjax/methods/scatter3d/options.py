@@ -11,7 +11,6 @@ Even = Annotated[Count, Rule(lambda count: count % 2 == 0, "even")]
 Extent = Annotated[Positive, Rule(lambda share: share <= 1, "at most 1")]
 Width = Annotated[float, Rule(lambda pixels: pixels > MIN_WIDTH, f"above {MIN_WIDTH}")]
 Depression = Annotated[float, Rule(lambda degrees: 0 < degrees < 90, "between 0 and 90")]
-Steadiness = Annotated[Weight, Rule(lambda share: share < 1, "below 1")]
 
 
 class Scatter3DOptions(Options):
@@ -32,10 +31,6 @@ class Scatter3DOptions(Options):
 
     prior: Weight = 0.25  # the weight of the priors on height, width, strength, lobe and straying
     symmetry: Weight = 100.0  # the weight of the prior that twins are alike; 0 frees them
-
-    steadiness: Steadiness = 0.0  # the share of a bright return that is not speckle, given close views
-    dominance: Positive = 7.0  # a return this much brighter than the clutter is half as steady as it can be
-    keep_ground: bool = False  # draw the training site's ground (tracks, stones), not only fresh texture
 
     def faults(self) -> Iterator[str]:
         if self.occluder_pairs > self.pairs:

@@ -9,17 +9,16 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from sarjax.methods.contract import Condition, Images, Trees, named_key
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d import clutter, masks
-from sarjax.methods.scatter3d.imaging import Imaging, nearest_depression, row_of, usual_nuisances
+from sarjax.methods.scatter3d.imaging import Imaging, nearest_depression, row_of
 from sarjax.physics import aspect, scene, speckle
 from sarjax.physics.regions import centre_crop
 from sarjax.physics.tone import Tone
 
-STEADY_DEG = (10.0, 25.0)  # views this close fix the target's fine structure; this far apart, none of it
 SHIFT_DOUBT = 2.0  # half-pixels, for each unit of the ground's log gain
 
 
 class Sampler(Imaging):
-    """Its z is what a chip has one of: glint, steadiness and exposure. Texture and speckle are its noise."""
+    """Its z is what a chip has one of: glint and exposure. Texture and speckle are its noise."""
 
     separates_noise = True
 
@@ -44,18 +43,15 @@ class Sampler(Imaging):
         """One chip, and the layers behind it."""
         found, site = weights["survey"], weights["site"]
         at, tone = (view.label, aspect.azimuth_bin(view.azimuth_deg)), Tone(**found["tone"])
-        nuisances = usual_nuisances(site, view)
+        nuisances = self.usual_nuisances(weights, view)
         glint = site["glint"]["spread"] * jax.random.normal(named_key(key, "glint"))
         body, nuisances = self._varied(weights, view, nuisances.at[2].add(glint), named_key(key, "variety"))
-        maps, look = self.render(body, view, nuisances)
-        known = scene.ground_to_image(clutter.ground_at(site["ground"], view.label, view.azimuth_deg), look)
-        ground = clutter.reflectivity(
-            self.options.keep_ground * known, found, at, named_key(noise, "texture")
+        maps, _ = self.render(body, view, nuisances)
+        ground = clutter.reflectivity(found, at, named_key(noise, "texture"))
+        diffuse = maps.clutter * (1 + maps.lit * (ground - 1)) + maps.target  # noise has no texture
+        field = jnp.sqrt(diffuse) * speckle.draw_speckle(
+            named_key(noise, "speckle"), speckle.Grain(**found["grain"])
         )
-        steady = self._steady(maps.target, found["spacing_deg"][view.label], named_key(key, "steadiness"))
-        diffuse = maps.clutter * (1 + maps.lit * (ground - 1)) + maps.target - steady  # noise has no texture
-        grain = speckle.Grain(**found["grain"])
-        field = speckle.draw_rician(named_key(noise, "speckle"), grain, steady, diffuse)
         intensity = field.real**2 + field.imag**2
         middle = centre_crop(intensity[None], self.side)[0]
         level = clutter.expose(middle, found, at, named_key(key, "exposure"))
@@ -78,11 +74,3 @@ class Sampler(Imaging):
         spreads = doubt * jnp.array([SHIFT_DOUBT, SHIFT_DOUBT, 2 * scene.GROUND_GAIN_DOUBT])
         body = bodies.shaken(row_of(weights["bodies"], view.label), doubt, named_key(key, "body"))
         return body, nuisances + spreads * jax.random.normal(key, (3,))
-
-    def _steady(
-        self, target: Float[Array, "h w"], spacing_deg: Array, key: PRNGKeyArray
-    ) -> Float[Array, "h w"]:
-        """The part of the target's intensity that is not speckle. Its share differs from chip to chip."""
-        mean = self.options.steadiness * jnp.interp(spacing_deg, jnp.array(STEADY_DEG), jnp.array([1.0, 0.0]))
-        share = 1 - jax.random.uniform(key) ** (mean / (1 - mean))
-        return target * (share * target / (target + self.options.dominance))
