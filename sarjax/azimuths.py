@@ -95,21 +95,21 @@ def estimate_azimuths(
     members = {
         name: _taking_part(np.flatnonzero(training & (chips.classes == name)), given) for name in names
     }
-    resampled = config.data.resize
     orders = {name: Order(chips[rows]) for name, rows in members.items()}
     rows, azimuths = np.concatenate(list(members.values())), chips.azimuths_deg.copy()
     azimuths[rows] = np.concatenate([order.first_deg for order in orders.values()])
+    doubtful = np.zeros(len(chips), bool)
     for left in reversed(range(ROUNDS)):
         fitted = dataclasses.replace(chips, azimuths_deg=azimuths)[rows[np.isfinite(azimuths[rows])]]
         read = rows[~given[rows]] if left else np.flatnonzero(~given)
         if len(read):
-            part = chips[read]
+            part = dataclasses.replace(chips, file_sides=np.full(len(chips), chips.images.shape[1]))[read]
             views = part.__getitem__, part.depressions_deg, part.labels(names)
-            found = match_all(_fitted_labeller(fitted, names, config), *views, resampled=resampled)
-            azimuths[read] = found.azimuth_deg.astype(float).round(1)
+            found = match_all(_fitted_labeller(fitted, names, config), *views, resampled=config.data.resize)
+            azimuths[read], doubtful[read] = found.azimuth_deg.astype(float).round(1), found.doubtful
     doubts = {name: doubt for name in names if (doubt := orders[name].doubt(azimuths[members[name]]))}
     _announce(doubts, [name for name in names if not given[members[name]].any()], chips.azimuth_period_deg)
-    sources = np.where(np.isin(chips.classes, list(doubts)), UNSURE, ESTIMATED)
+    sources = np.where(doubtful | np.isin(chips.classes, list(doubts)), UNSURE, ESTIMATED)
     return azimuths, np.where(given, chips.azimuth_sources, sources)
 
 

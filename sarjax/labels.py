@@ -32,7 +32,6 @@ log = logging.getLogger(__name__)
 
 BLOCK = 1024  # chips that are in memory at a time
 CHECKED = 64  # of which this many are looked at for their shadows and centring
-SURE_MARGIN = 4.0  # log odds: a match that leads another class or azimuth by less is marked as unsure
 SPACING_TOLERANCE = 0.05  # by which the chips' pixels may differ in size from the model's
 
 _FIELDS = {f"data.{name}" for name in (*declared(Preprocessing), "check_conventions")} - {"data.size"}
@@ -48,9 +47,7 @@ class Labels:
     azimuths_deg: Float[np.ndarray, " n"]
     runners_up: np.ndarray  # the next best class; "" if the model has one class
     class_margins: Float[np.ndarray, " n"]  # over that class
-    azimuth_margins: Float[
-        np.ndarray, " n"
-    ]  # over the same class at a far azimuth, as a rule the opposite one
+    azimuth_margins: Float[np.ndarray, " n"]  # over the same class at a far azimuth
     explained: Float[np.ndarray, " n"]  # from 0 to 1, where the match leaves only speckle
     unexplained: Bool[np.ndarray, " n"]  # no class explains the chip, so its labels are only the least bad
     azimuth_sources: np.ndarray  # "estimated", or "unsure"
@@ -108,8 +105,7 @@ def label_chips(
     found = match_all(labeller, reader, depressions, resampled=options.resize)
     if found.unexplained.mean() > 0.5:
         log.warning("No class explains most of the chips: are they other targets, or at another depression?")
-    close = np.minimum(found.class_margin, found.azimuth_margin) < SURE_MARGIN
-    doubtful = found.unexplained | close | (task.sources_of(found.label) == UNSURE)
+    doubtful = found.doubtful | (task.sources_of(found.label) == UNSURE)
     names = np.array([*task.class_names, ""])
     return Labels(
         names[found.label],

@@ -17,6 +17,8 @@ from sarjax.errors import InputError
 from sarjax.options import FREE, Changes, Count, Options, Positive, Rule, Weight, Whole
 from sarjax.physics.sensor import Sensor
 
+SURE_MARGIN = 4.0  # log odds: a match that leads another class or azimuth by less is in doubt
+
 Tree = Any
 Trees = dict[str, Tree]
 Scalars = dict[str, Float[Array, ""]]
@@ -36,8 +38,8 @@ class TrainOptions(Options):
 
     section = "train"
     scales = {
-        "gpu": {"kimg": 300.0, "learning_rate": 7.5e-3, "checkpoints": 4},
-        "cpu": {"kimg": 60.0, "batch_size": 8, "ema_kimg": 2.0, "checkpoints": 12, "learning_rate": 7.5e-3},
+        "gpu": {"kimg": 300.0, "learning_rate": 5e-3, "checkpoints": 4},
+        "cpu": {"kimg": 60.0, "batch_size": 8, "ema_kimg": 2.0, "checkpoints": 12, "learning_rate": 5e-3},
         "smoke": {"kimg": 0.128, "batch_size": 4, "ema_kimg": 0.01, "checkpoints": 2},
     }
 
@@ -164,11 +166,13 @@ class Matches(NamedTuple):
     azimuth_deg: Float[np.ndarray, " n"]
     runner_up: Int[np.ndarray, " n"]  # the next best class; -1 if there is none
     class_margin: Float[np.ndarray, " n"]  # over that class
-    azimuth_margin: Float[
-        np.ndarray, " n"
-    ]  # over the same class at a far azimuth, as a rule the opposite one
+    azimuth_margin: Float[np.ndarray, " n"]  # over the same class at a far azimuth
     explained: Float[np.ndarray, " n"]  # from 0 to 1, where only speckle is left
     unexplained: Bool[np.ndarray, " n"]  # whether too much is left for a chip of that class
+
+    @property
+    def doubtful(self) -> Bool[np.ndarray, " n"]:
+        return self.unexplained | (np.minimum(self.class_margin, self.azimuth_margin) < SURE_MARGIN)
 
 
 class Labeller(abc.ABC):

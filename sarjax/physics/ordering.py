@@ -1,7 +1,7 @@
 """The azimuths of one target's chips, from their long axes and their likeness to each other.
 
-A chip is like those at nearby azimuths, and its mirror image is like those near minus its azimuth. That
-sorts front from back, but for one half turn of the whole set.
+A long axis gives an azimuth up to a half turn. A chip is most like those at nearby azimuths, which sorts
+front from back, but for one half turn of the whole set.
 """
 
 import itertools
@@ -88,9 +88,8 @@ def first_azimuths(
         ring = _ring(axes_deg[rows], 1 - alike.direct[rows][:, rows])
         likest = (alike.direct + 2 * np.eye(count))[:, rows].argmax(1)
         vote[:] = np.where(circular_distance(ring[likest], axes_deg) < 90, 1, -1)
-    lead = (
-        np.sign(np.linalg.eigh(votes @ votes.T)[1][:, -1]) @ votes / RINGS
-    )  # each ring may be a half turn out
+    senses = np.sign(np.linalg.eigh(votes @ votes.T)[1][:, -1])  # a whole ring may be a half turn out
+    lead = senses @ votes / RINGS
     return (axes_deg + 180 * (lead < 0)) % 360, np.abs(lead)
 
 

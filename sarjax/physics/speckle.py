@@ -13,7 +13,6 @@ from sarjax.physics.tone import Tone
 
 _OVERSAMPLING = np.geomspace(0.25, 1.3, 34)  # pixel spacings to try, as multiples of the default sensor's
 _TEXTURE_REACH = 1 / 8  # of the chip's side: correlations are trusted out to about this lag
-_FINEST_TEXTURE = 0.78  # the correlation between neighbouring pixels of ground that the radar cannot resolve
 _MAX_TEXTURE_VARIANCE = 0.6
 _LEAST_GROUND = 0.12  # of the chip's pixels: with fewer, the clutter cannot be measured
 
@@ -113,17 +112,16 @@ def _autocovariance(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -
 
 
 def _best_taper(covariance: Float[Array, " size"], tone: Tone) -> Float[Array, " size"]:
-    """The band whose speckle leaves, of this covariance, a texture that falls off as the finest can.
-
-    Given all of the first lag, the band would take that texture for its own, and come out a tenth too narrow.
-    """
+    """The band whose speckle falls off from one pixel to the next as this covariance does."""
     spacings_m = _OVERSAMPLING * Sensor.range_spacing_m
     tapers = np.stack([band_taper(len(covariance), spacing, Sensor()) for spacing in spacings_m])
     coherence = np.fft.ifft(tapers**2).real
     expected = _speckle_covariance(jnp.asarray(coherence / coherence[:, :1]), tone)
-    left = jnp.log1p(jnp.maximum(covariance, -0.9)) - jnp.log1p(expected)
-    fine = left[:, :2] - left[:, 4, None]  # above lag 4, where only broad texture is left
-    return jnp.asarray(tapers)[jnp.argmin(jnp.abs(fine[:, 1] - _FINEST_TEXTURE * fine[:, 0]))]
+
+    def fall(curve: Array) -> Array:  # measured above lag 4, where only the ground's texture is left
+        return (curve[..., 1] - curve[..., 4]) / (curve[..., 0] - curve[..., 4] + 1e-12)
+
+    return jnp.asarray(tapers)[jnp.argmin(jnp.abs(fall(expected) - fall(covariance)))]
 
 
 def fit_grain(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Grain:

@@ -41,13 +41,14 @@ def describe_task(chips: Chips, class_names: tuple[str, ...]) -> Task:
         missing_sector_deg=max(
             _missing_sector(chips.azimuths_deg[rows], chips.azimuth_period_deg) for rows in members
         ),
-        azimuth_sources=tuple(_source(set(chips.azimuth_sources[rows].tolist())) for rows in members),
+        azimuth_sources=tuple(_source(chips.azimuth_sources[rows]) for rows in members),
         white=_white(chips.images, np.concatenate(samples)),
     )
 
 
-def _source(of_chips: set[str]) -> str:
-    return UNSURE if UNSURE in of_chips else min(of_chips, default="")
+def _source(of_chips: np.ndarray) -> str:
+    """Unsure if most of a class is. Otherwise one given azimuth ties the whole class to the truth."""
+    return UNSURE if 2 * np.sum(of_chips == UNSURE) > len(of_chips) else min(of_chips.tolist(), default="")
 
 
 def _spread_over(rows: Int[np.ndarray, " n"]) -> Int[np.ndarray, " k"]:

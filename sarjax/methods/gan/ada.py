@@ -15,7 +15,7 @@ UPDATE_EVERY = 4
 
 class AdaOptions(Options):
     section = "ada"
-    scales = {"gpu": {"kimg": 100.0}, "cpu": {"kimg": 50.0}, "smoke": {"kimg": 1.0}}
+    scales = {"smoke": {"kimg": 1.0}}
 
     enabled: bool = False
     transforms: Literal["azimuth_safe", "published"] = "azimuth_safe"  # the second flips, turns and scales

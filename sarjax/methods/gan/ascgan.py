@@ -27,7 +27,7 @@ class ASCOptions(Options):
     centres: Count = 16  # K
     stages: Count = 4  # of the generator that E guides: the finest ones below the output's size
     target_weight: Weight = 1.0  # λ_t
-    target_rate: Positive = 1.0  # on T's learning rate. It judges no view, and so holds a wrong one in place
+    target_rate: Positive = 1.0  # on T's learning rate
     background_weight: Weight = 0.1  # λ_b
 
     def shaping(self) -> Iterator[str]:

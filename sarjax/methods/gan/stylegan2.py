@@ -21,7 +21,7 @@ from sarjax.options import Count, Options, Positive, Weight, Whole
 from sarjax.physics.geometry import angle_code
 
 PATH_LENGTH_DECAY = 0.01
-_QUICK_START = {"initial_noise": 0.1, "mapping_rate": 0.1, "latent_gain": 0.3, "crossed": True}
+_QUICK_START = {"initial_noise": 0.1, "mapping_rate": 0.1, "latent_gain": 0.1, "crossed": True}
 PROJECTED_HARMONICS = 5  # at least, in a crossed code for the discriminator
 CLASS_GAINS = {"generator": 2.0, "discriminator": 3.0}  # in a crossed code, of all that depends on the class
 

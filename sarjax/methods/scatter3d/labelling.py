@@ -2,6 +2,8 @@
 
 import functools
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -19,14 +21,14 @@ from sarjax.physics.gaussians import blur_matrix
 from sarjax.physics.tone import Tone, fit_tone
 
 CHUNK = 16  # chips that are searched at a time
+MOST_THREADS = 8
 CANDIDATES = 6  # poses that are refined for each
 GAIN_SPREAD = 0.5  # of the log of a target's power, at a depression that was trained on
 SMOOTHING = 1.0  # pixels: σ of the blur that leaves a residual's structure, and little of its speckle
-LEAST_EXPLAINED = (
-    0.2,
-    0.42,
-)  # of a chip of the right class, from a view with no support and with full support
+LEAST_EXPLAINED = 0.2, 0.42  # of a chip of the right class, from a view with no support and with all
 UNLIKE = 0.12  # chips whose clutter's contrast differs by this share were processed in another way
+
+_ONE_CORE = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner", "xla_cpu_multi_thread_eigen": False}
 
 
 class BodyLabeller(Labeller):
@@ -36,9 +38,7 @@ class BodyLabeller(Labeller):
         self.method, self.weights = method, weights
         self.tone, self.grain = Tone(**weights["survey"]["tone"]), speckle.Grain(**weights["survey"]["grain"])
         self.bank = functools.lru_cache(1)(functools.partial(jax.jit(self._bank, static_argnums=1), weights))
-        self.search = jax.jit(
-            self._search, compiler_options={"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
-        )
+        self.search = jax.jit(self._search, compiler_options=_ONE_CORE)
         self.speckle_left = FISHER * speckle.blurred_share(self.grain, SMOOTHING)
 
     def match(
@@ -56,18 +56,21 @@ class BodyLabeller(Labeller):
             )
         tone, white = self._exposure(images, resampled)
         *bank, support = self.bank(size, math.nan if math.isnan(depression_deg) else depression_deg)
-        parts = []
-        for start in range(0, len(images), CHUNK):
+
+        def searched(start: int) -> tuple[np.ndarray, ...]:
             rows = np.arange(start, start + CHUNK).clip(max=len(images) - 1)
             pixels = np.minimum(images[rows] / np.float32(white), 1)
-            parts.append(self.search(*bank, tone, pixels, None if labels is None else labels[rows]))
-            jax.block_until_ready(parts[-3:-2])  # so that no more than a few chunks wait in memory
+            return jax.device_get(self.search(*bank, tone, pixels, None if labels is None else labels[rows]))
+
+        parts = [searched(0)]  # alone, since it compiles
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:  # one search uses one core
+            parts += pool.map(searched, range(CHUNK, len(images), CHUNK))
         label, azimuth, *rest, explained = (
             np.concatenate(x)[: len(images)] for x in zip(*parts, strict=True)
         )
         supported = np.asarray(support)[label, (azimuth // search.STEP_DEG).astype(int) % support.shape[1]]
         least = np.interp(supported, (0, 1), LEAST_EXPLAINED)
-        matches = Matches._make([label, azimuth, *rest, explained, explained < least])
+        matches = Matches._make([label, azimuth, *rest, explained, ~(explained >= least)])
         if tone is not self.tone and labels is None and matches.unexplained.mean() > 0.5:
             raise InputError(
                 "the chips' speckle is not like that of the training chips, and no class explains most. "
@@ -82,9 +85,8 @@ class BodyLabeller(Labeller):
         """Where scatterers show, and the shadow behind them, in whole cells."""
         side = min(self.method.side, size)
         left = (size - side) // 2
-        return np.s_[
-            : (size - left) // search.CELL * search.CELL, left : left + side // search.CELL * search.CELL
-        ]
+        rows, columns = (length - length % search.CELL for length in (size - left, side))
+        return np.s_[:rows, left : left + columns]
 
     def _exposure(self, images: Float[np.ndarray, "n s s"], resampled: bool) -> tuple[Tone, float]:
         """The chips' tone curve, the model's unless their clutter says otherwise, and their white."""
@@ -145,14 +147,8 @@ class BodyLabeller(Labeller):
             others = jnp.where(classes == label, jnp.inf, misfits.min(1))
             runner_up = jnp.where(jnp.isfinite(others.min()), others.argmin(), -1)
             margins = (jnp.array([others.min(), misfits[label, 1 - peak]]) - best) / search.OVERCOUNT
-            explained = self._explained(echo, templates.at(label, pose)[0])
-            return (
-                label,
-                pose[0] * search.STEP_DEG % self.method.task.azimuth_period_deg,
-                runner_up,
-                *margins,
-                explained,
-            )
+            azimuth = pose[0] * search.STEP_DEG % self.method.task.azimuth_period_deg
+            return label, azimuth, runner_up, *margins, self._explained(echo, templates.at(label, pose)[0])
 
         return jax.lax.map(read, (echoes, misfits, poses))
 
