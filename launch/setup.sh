@@ -38,8 +38,8 @@ install() {
     exit 1
   fi
   echo "Installing sarjax into $root/.venv" >&2
-  [[ $("$python" --version 2>/dev/null) == "Python $(<"$root/.python-version")."* ]] && "$python" -m pip --version &>/dev/null ||
-    "$base" -m venv --clear "$root/.venv"
+  [[ $("$python" --version 2>/dev/null) == "Python $(<"$root/.python-version")."* ]] || "$base" -m venv --clear "$root/.venv"
+  "$python" -m pip --version &>/dev/null || "$python" -m ensurepip >&2
   "$python" -m pip install --quiet --disable-pip-version-check --constraint "$root/constraints.txt" \
     --editable "$root${extras:+[$extras]}" >&2
   touch "$stamp"

@@ -27,6 +27,7 @@ from sarjax.errors import InputError
 from sarjax.labels import match_all
 from sarjax.methods.contract import Labeller
 from sarjax.methods.registry import METHODS, QUICK_METHOD, build_method
+from sarjax.ownership import check_replaceable
 from sarjax.physics import ordering
 from sarjax.physics.angles import circular_distance, widest_gap
 from sarjax.physics.location import target_reach
@@ -57,31 +58,42 @@ def complete_azimuths(config: ConfigDict, workdir: Path) -> None:
     begun = bool(Checkpoints(workdir).steps())
     if begun and not manifest.exists():
         return
-    records = select(options.path, options, unlabelled=True)
+    found = select(options.path, options, unlabelled=True)
+    records = of_serials([record for record in found if record.class_name], options)
     if not any(math.isnan(record.azimuth_deg) for record in records):
         return
-    records = of_serials(records, options)
-    if not (manifest.exists() and _completes(read_manifest(manifest), records, options)):
+    if classless := [record.path for record in found if not record.class_name]:
+        log.warning("Left out %d images that have no class, such as %s.", len(classless), classless[0])
+    with claimed(workdir):
         if begun:
-            raise InputError(f"{workdir} was trained on other chips or labels than these: choose another")
-        chips = prepare(records, options)
-        training = protocols.custom(chips, dataclasses.replace(options, holdout_deg=())).train
-        check_conventions(chips[training], options)
-        with claimed(workdir):
+            azimuths, sources = _stored(manifest, records, options)
+        else:
+            check_replaceable(manifest, "run")
+            chips = prepare(records, options)
+            training = protocols.custom(chips, dataclasses.replace(options, holdout_deg=())).train
+            check_conventions(chips[training], options)
             azimuths, sources = estimate_azimuths(chips, training, config)
-            rows = zip(records, azimuths.tolist(), sources.tolist(), strict=True)
-            found = [
-                each._replace(azimuth_deg=x, converted=True, azimuth_source=how) for each, x, how in rows
-            ]
-            write_records(manifest, found, "run")
+        rows = zip(records, azimuths.tolist(), sources.tolist(), strict=True)
+        completed = [
+            each._replace(azimuth_deg=x, converted=True, azimuth_source=how) for each, x, how in rows
+        ]
+        write_records(manifest, completed, "run")  # again after a resume, since the chips may have moved
     config.data.update(path=str(manifest), azimuth_list="")
 
 
-def _completes(stored: list[Record], records: list[Record], options: DataOptions) -> bool:
-    if [record[:2] for record in stored] != [record[:2] for record in records]:
-        return False
-    given, period = azimuths_of(records, options), options.azimuth_period_deg or 360
-    return not (circular_distance(azimuths_of(stored, options), given, period) > 1e-3).any()
+def _stored(
+    manifest: Path, records: list[Record], options: DataOptions
+) -> tuple[Float[np.ndarray, " n"], np.ndarray]:
+    """The estimates that a run began with, if these are its chips. Resuming checks their pixels."""
+
+    def labels(rows: list[Record]) -> list[str]:
+        return [f"{Path(r.path).name} {r.class_name} {r.depression_deg:g} {r.serial} {r.split}" for r in rows]
+
+    stored, period = read_manifest(manifest), options.azimuth_period_deg or 360
+    azimuths, given = azimuths_of(stored, options), azimuths_of(records, options)
+    if labels(stored) != labels(records) or (circular_distance(azimuths, given, period) > 1e-3).any():
+        raise InputError(f"{manifest.parent} was trained on other chips or labels than these: choose another")
+    return azimuths, np.array([record.azimuth_source for record in stored])
 
 
 def estimate_azimuths(

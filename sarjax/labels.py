@@ -69,7 +69,7 @@ class Labels:
                 class_name=str(self.classes[row]),
                 azimuth_deg=round(float(self.azimuths_deg[row]), 1),
                 depression_deg=self.depressions_deg[row],
-                split="unused" if self.unexplained[row] else record.split,
+                split="unused" if self.unexplained[row] else _own_split(record),
                 converted=True,
                 azimuth_source=str(self.azimuth_sources[row]),
             )
@@ -83,6 +83,11 @@ class Labels:
             "unexplained": [str(bool(x)).lower() for x in self.unexplained],
         }
         write_records(as_path(path, "path"), records, "labels", more)
+
+
+def _own_split(record: Record) -> str:
+    """A chip that an earlier model set aside gets another chance."""
+    return "" if (record.split, record.azimuth_source) == ("unused", UNSURE) else record.split
 
 
 def label_chips(
@@ -103,6 +108,11 @@ def label_chips(
         raise InputError(f"the depression must be above 0° and below 90°, not {depressions[impossible][0]:g}")
     _check(reader(np.arange(len(records))[:: math.ceil(len(records) / CHECKED)]), task, options)
     found = match_all(labeller, reader, depressions, resampled=options.resize)
+    if np.mean(found.rescaled & found.unexplained) > 0.5:
+        raise InputError(
+            "the chips' speckle is not like that of the training chips, and no class explains most. "
+            "If they were resized, resize them back: data.resize=true does so for whole chips"
+        )
     if found.unexplained.mean() > 0.5:
         log.warning("No class explains most of the chips: are they other targets, or at another depression?")
     doubtful = found.doubtful | (task.sources_of(found.label) == UNSURE)
@@ -111,7 +121,10 @@ def label_chips(
         names[found.label],
         found.azimuth_deg,
         names[found.runner_up],
-        *found[3:],
+        found.class_margin,
+        found.azimuth_margin,
+        found.explained,
+        found.unexplained,
         np.where(doubtful, UNSURE, ESTIMATED),
         depressions,
         records,
@@ -169,6 +182,7 @@ def _opened(source: Any, options: DataOptions, given: Changes) -> tuple[list[Rec
         source = Chips(np.asarray(source)[None] if np.ndim(source) == 2 else source)
     if not len(source):
         raise InputError("there are no chips to label")
+    source = dataclasses.replace(source, file_sides=np.full(len(source), min(source.images.shape[1:])))
     scaled = {name: "auto" for name in ("units", "scaling") if f"data.{name}" not in given}
     options = dataclasses.replace(options, classes=(), **scaled)  # type: ignore[arg-type]
     return records_of(source), lambda rows: prepare_arrays(source[rows], options)

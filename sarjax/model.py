@@ -109,7 +109,7 @@ class Model:
         for images in self._renderer.chunks(self.weights, _condition(*views), seed, layer, noise_seed):
             rows, sides = slice(start, start + len(images)), np.full(len(images), images.shape[1])
             names = np.array(self.classes)[labels[rows]]
-            own = {"file_sides": sides, "azimuth_sources": self.task.sources_of(labels[rows])}
+            own: dict[str, Any] = {"file_sides": sides, "azimuth_sources": self.task.sources_of(labels[rows])}
             yield Chips(images, names, azimuths[rows], depressions[rows], **own, **facts)
             start = rows.stop
 

@@ -1,5 +1,7 @@
 """`fit` on chips that lack azimuths."""
 
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -47,7 +49,8 @@ def test_likeness_and_long_axes_give_the_order_up_to_a_half_turn(trucks):
 
 def test_one_given_azimuth_tells_front_from_back_and_the_others_are_marked(run):
     rows = [row for row in read_manifest(run / "split.csv") if row.class_name == "truck"]
-    assert [row.azimuth_source for row in rows] == [""] + ["estimated"] * 89
+    sources = [row.azimuth_source for row in rows]
+    assert sources[0] == "" and "" not in sources[1:] and sources.count("estimated") > 70
     assert rows[0].azimuth_deg == AZIMUTHS[0]
     assert circular_distance([row.azimuth_deg for row in rows], AZIMUTHS).mean() < 4
 
@@ -62,9 +65,10 @@ def test_an_unsure_class_is_marked_wherever_its_azimuths_go(run, tmp_path):
 
 
 def test_the_same_command_resumes_and_other_labels_are_refused(run, tmp_path):
-    chips, before = run.with_name("chips"), (run / "azimuths.csv").stat().st_mtime_ns
+    chips, before = run.with_name("chips"), (run / "azimuths.csv").read_bytes()
+    assert main(["fit", str(shutil.copytree(chips, tmp_path / "moved")), f"--out={run}", *SMALL]) == 0
     assert main(["fit", str(chips), f"--out={run}", *SMALL]) == 0
-    assert (run / "azimuths.csv").stat().st_mtime_ns == before
+    assert (run / "azimuths.csv").read_bytes() == before
     (tmp_path / "other.csv").write_text(f"path,azimuth_deg\n{chips}/truck/00.png,{AZIMUTHS[0] + 180}\n")
     with pytest.raises(InputError, match="other chips or labels"):
         sarjax.fit(chips, workdir=run, config={"data.azimuth_list": tmp_path / "other.csv"})

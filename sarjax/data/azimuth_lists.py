@@ -80,7 +80,7 @@ def label_images(images: Sequence[str], lists: Mapping[str, Sequence[Record]]) -
     for source, entries in lists.items():
         stated = [entry for entry in entries if not math.isnan(entry.azimuth_deg)]
         for entry, image in matched(images, stated, source):
-            if (first := records.setdefault(image, _record(image, entry)).azimuth_deg) != entry.azimuth_deg:
+            if (first := records.setdefault(image, record_of(image, entry)).azimuth_deg) != entry.azimuth_deg:
                 raise InputError(
                     f"{source}: {image} is given two azimuths, {first:g}° and {entry.azimuth_deg:g}°"
                 )
@@ -91,7 +91,7 @@ def _folder(path: str) -> str:
     return "/".join(parts(path)[:-1])
 
 
-def _record(image: str, entry: Record) -> Record:
+def record_of(image: str, entry: Record) -> Record:
     depression = folder_depression(image) if math.isnan(entry.depression_deg) else entry.depression_deg
     return entry._replace(
         path=image, class_name=entry.class_name or folder_class(image), depression_deg=depression

@@ -1,16 +1,14 @@
 """Finds the chips behind a path: through its manifest, its lists, or a search of its files."""
 
-import collections
-import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from sarjax.data import azimuth_lists, layout, manifest
-from sarjax.data.files import parts, split_member, suffix
-from sarjax.data.names import folder_class, folder_depression
+from sarjax.data.files import split_member, suffix
 from sarjax.data.records import Catalogue, Record
-from sarjax.data.search import LIST_SUFFIXES, NO_AZIMUTH, Search
+from sarjax.data.search import LIST_SUFFIXES, Search
+from sarjax.data.unlabelled import add_unlabelled
 from sarjax.errors import InputError
 from sarjax.options import as_path
 
@@ -44,7 +42,7 @@ def find_chips(
         search = Search(str(path))
         catalogue = search.run(str(azimuth_list), follow_layout)
         if unlabelled:
-            _add_unlabelled(catalogue)
+            add_unlabelled(catalogue, search.blank_rows)
         texts = [
             file
             for file in search.lists
@@ -60,19 +58,6 @@ def find_chips(
         )
         catalogue.records = layout.marked_by_folders(layout.with_classes_from_above(catalogue.records))
     return catalogue
-
-
-def _add_unlabelled(catalogue: Catalogue) -> None:
-    """Each takes the class of the labelled chips in its folder, or else the folder's name."""
-    classes = collections.defaultdict(set)
-    for record in catalogue.records:
-        classes[tuple(parts(record.path)[:-1])].add(record.class_name)
-    for file in [file for file, reason in catalogue.skipped.items() if reason == NO_AZIMUTH]:
-        beside = classes[tuple(parts(file)[:-1])]
-        name = min(beside) if len(beside) == 1 else folder_class(file)
-        catalogue.records.append(Record(file, name, math.nan, folder_depression(file)))
-        del catalogue.skipped[file]
-    catalogue.records.sort(key=lambda record: record.path)
 
 
 def _listed(path: Path) -> Catalogue:

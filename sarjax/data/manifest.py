@@ -64,20 +64,18 @@ def is_work_folder(folder: str) -> bool:
 def _record(cells: dict[str, str], folder: str, of_a_run: bool) -> Record:
     if cells["split"].lower() not in SPLITS:
         raise InputError(f"split is {cells['split']!r}, and must be train, test or unused")
-    if cells["convention"] not in ("", OUR_CONVENTION):
+    if cells["convention"].lower() not in ("", OUR_CONVENTION):
         raise InputError(
             f"azimuth_convention is {cells['convention']!r}, and must be blank or {OUR_CONVENTION}"
         )
     if (source := cells["azimuth_source"].lower()) not in ("", ESTIMATED, UNSURE):
         raise InputError(f"azimuth_source is {source!r}, and must be blank, {ESTIMATED} or {UNSURE}")
-    azimuth, depression = cells["azimuth_deg"], cells["depression_deg"]
+    azimuth, depression = ("" if cells[name].lower() in _UNKNOWN else cells[name] for name in COLUMNS[2:4])
     return Record(
         cells["path"] and absolute(cells["path"], folder),
         spreadsheet.parse_name(cells["class"], "class"),
         spreadsheet.parse_angle(azimuth, "azimuth_deg") if azimuth else math.nan,
-        math.nan
-        if depression.lower() in _UNKNOWN
-        else spreadsheet.parse_angle(depression, "depression_deg", 90),
+        spreadsheet.parse_angle(depression, "depression_deg", 90) if depression else math.nan,
         spreadsheet.parse_name(cells["serial"], "serial"),
         SPLITS[cells["split"].lower()],
         of_a_run or bool(cells["convention"]),

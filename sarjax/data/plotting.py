@@ -25,7 +25,7 @@ def contact_sheet(
     names, counts = (column[:MAX_CLASSES] for column in np.unique(classes, return_counts=True))
     if not len(names):
         raise InputError("there are no chips to draw")
-    figure, grid = canvas.panels([canvas.short(name) for name in names], [""] * min(VIEWS, counts.max()))
+    figure, grid = canvas.panels([canvas.short(str(name)) for name in names], [""] * min(VIEWS, counts.max()))
     for name, count, row_of_axes in zip(names, np.minimum(counts, VIEWS), grid, strict=True):
         rows = np.flatnonzero(classes == name)
         known = np.where(
@@ -45,7 +45,7 @@ def _mark_heading(axes: Axes, azimuth_deg: float, period_deg: float) -> None:
     """Two strokes that leave the target itself clear. The front one has a head, if there is a front."""
     direction = np.array([np.sin(np.deg2rad(azimuth_deg)), np.cos(np.deg2rad(azimuth_deg))])
     for sign, style in ((1, "-|>" if period_deg == 360 else "-"), (-1, "-")):
-        inner, outer = (tuple(0.5 + sign * radius * direction) for radius in (0.27, 0.47))
+        inner, outer = ((0.5 + sign * radius * direction).tolist() for radius in (0.27, 0.47))
         arrow = {"arrowstyle": style, "color": canvas.UNSEEN, "shrinkA": 0, "shrinkB": 0}
         axes.annotate("", outer, inner, xycoords="axes fraction", arrowprops=arrow)
     canvas.tag(axes, f"{azimuth_deg:.0f}°")

@@ -88,7 +88,10 @@ def _at_side(chip: scaling.Chip, side: int, options: Preprocessing) -> scaling.C
 
 
 def _our_azimuths(stated_deg: np.ndarray, options: Preprocessing) -> np.ndarray:
-    return (stated_deg if options.azimuth_sense == "clockwise" else -stated_deg) + options.azimuth_offset_deg
+    turned = (
+        np.add if options.azimuth_sense == "clockwise" else np.subtract
+    )  # negating would change a NaN's bits
+    return turned(options.azimuth_offset_deg, stated_deg)
 
 
 def azimuths_of(records: Sequence[Record], options: Preprocessing) -> np.ndarray:

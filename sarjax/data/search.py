@@ -16,6 +16,7 @@ from sarjax.data.provenance import with_provenance
 from sarjax.data.records import Catalogue, Record
 from sarjax.data.spreadsheet import NoHeaderError
 from sarjax.errors import InputError
+from sarjax.ownership import Kind, Ledger
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +53,11 @@ class Search:
         self.samples: list[str] = []
         self.files: list[str] = []
         self.labelling: layout.Lists = {}  # the lists that gave azimuths
+        self.blank_rows: dict[str, list[Record]] = {}  # and the tables' rows that gave none
         for file in _walk(root) if Path(root).is_dir() else [root]:
             self._noting_faults(self._expand, file)
         self.ship_lists = {tuple(parts(f)[:-1]): f for f in self.files if f.lower().endswith("ship.xml")}
+        self.ledgers = functools.cache(Ledger)
         self.ships = functools.cache(_read_ships)
 
     def run(self, azimuth_list: str, follow_layout: bool) -> Catalogue:
@@ -171,7 +174,7 @@ class Search:
 
     def _apply_named_list(self, file: str, follow_layout: bool) -> None:
         """It labels images, or else picks among the chips that have their own labels."""
-        rows = azimuth_lists.read_list(file, azimuth_lists.COLUMNS)
+        rows = self._rows(file)
         if self.images and azimuth_lists.has_azimuths(rows):
             self._label_images({file: rows})
             if not self.catalogue.records:
@@ -208,7 +211,10 @@ class Search:
             log.warning("A list was not used: %s.", fault)
 
     def _drop_generated(self) -> None:
-        """So that they never join the real chips around them."""
+        """So that they never join the real chips around them. Nor do figures."""
+        figures = {file for file in self.images if file.endswith(".png") and self._written(file, "figure")}
+        self.catalogue.skipped |= dict.fromkeys(figures, "a figure that sarjax drew")
+        self.images = [file for file in self.images if file not in figures]
         images = with_provenance([Record(file, "", math.nan) for file in self.images])
         if all(each.provenance for each in images) and len({Path(each.path).parent for each in images}) == 1:
             return
@@ -216,11 +222,20 @@ class Search:
         self.images = [record.path for record in images if not record.provenance]
 
     def _found_list(self, file: str) -> list[Record]:
-        if Path(file).with_suffix(".sarjax.json").exists():
+        if Path(file).with_suffix(".sarjax.json").exists() or self._written(file, "labels"):
             self.catalogue.skipped[file] = _GENERATED
             return []
-        rows = azimuth_lists.read_list(file, azimuth_lists.COLUMNS)
+        rows = self._rows(file)
         return rows if azimuth_lists.has_azimuths(rows) else []
+
+    def _rows(self, file: str) -> list[Record]:
+        rows = azimuth_lists.read_list(file, azimuth_lists.COLUMNS)
+        if suffix(file) != ".txt":
+            self.blank_rows[file] = [row for row in rows if math.isnan(row.azimuth_deg)]
+        return rows
+
+    def _written(self, file: str, kind: Kind) -> bool:
+        return self.ledgers(Path(file).parent, kind).owns(Path(file).name)
 
     def _label_images(self, lists: layout.Lists) -> None:
         """Images with no azimuth are left out, unless no chip has one."""

@@ -109,7 +109,7 @@ def _moved(centres: Centres, shift_m: np.ndarray) -> Centres:
 
 def _random_vehicle(rng: np.random.Generator) -> Vehicle:
     x, y, height = rng.uniform([0.9, 2.0, 0.8], [1.8, 4.0, 2.0])
-    across, along = [tuple(np.sort(rng.uniform(-half, half, 2))) for half in (x, y)]
+    across, along = [tuple(np.sort(rng.uniform(-half, half, 2)).tolist()) for half in (x, y)]
     boxes = [Box((-x, x), (-y, y), (0, height)), Box(across, along, (height, height + rng.uniform(0.3, 1.2)))]
     return build_vehicle(boxes, int(rng.integers(2**31)), symmetric=False)
 

@@ -57,7 +57,7 @@ def _only_series(tiff: tifffile.TiffFile) -> TiffPageSeries:
     """The one image, beside any overviews and masks. tifffile saves (h, w, 2) as h pages two pixels wide."""
     if len(tiff.pages) <= MAX_SIDE:
         found = [one for one in tiff.series if not (one.keyframe.is_reduced or one.keyframe.is_mask)]
-        found = found or tiff.series
+        found = found or list(tiff.series)
         if not found:
             raise InputError("a TIFF with no image in it")
         if len(found) == 1 and (len(found[0]) == 1 or found[0].keyframe.imagewidth <= 4):

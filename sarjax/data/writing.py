@@ -92,7 +92,8 @@ def _listed_set(folder: Path) -> list[str]:
     """The files of a set that has no ledger, if its manifest lists only the chips that sarjax numbered."""
     if not (folder / MANIFEST_NAME).exists():
         return [SIDECAR_NAME]
-    if not (folder / MANIFEST_NAME).read_bytes().startswith(",".join(COLUMNS[:5]).encode() + b"\n"):
+    headings = ",".join(COLUMNS[:5]).encode()
+    if not (folder / MANIFEST_NAME).read_bytes().startswith((headings + b"\n", headings + b",confidence\n")):
         return []
     paths = [Path(record.path) for record in read_manifest(folder / MANIFEST_NAME)]
     for number, path in enumerate(paths):

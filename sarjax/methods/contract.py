@@ -78,7 +78,7 @@ class Task:
     pixel_mean: float = 0.0  # of the training chips, on [-1, 1]
     pixel_deviation: float = 1.0  # and their standard deviation
     azimuth_sources: tuple[str, ...] = ()  # of each class: "" if some were given, else as in `Chips`
-    planned_kimg: float = 0.0  # the budget that the run began with. Its schedules stay if that is raised
+    planned_kimg: float = 0.0  # the budget that the run began with. Its early phases stay if that is raised
 
     def __post_init__(self) -> None:
         for name in ("class_names", "class_depressions_deg", "depression_range_deg", "azimuth_sources"):
@@ -169,6 +169,7 @@ class Matches(NamedTuple):
     azimuth_margin: Float[np.ndarray, " n"]  # over the same class at a far azimuth
     explained: Float[np.ndarray, " n"]  # from 0 to 1, where only speckle is left
     unexplained: Bool[np.ndarray, " n"]  # whether too much is left for a chip of that class
+    rescaled: Bool[np.ndarray, " n"]  # whether its speckle was unlike the training chips', and was converted
 
     @property
     def doubtful(self) -> Bool[np.ndarray, " n"]:

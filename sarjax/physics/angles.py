@@ -9,7 +9,7 @@ FLIP_REACH_DEG = 30.0
 
 def circular_distance(a: ArrayLike, b: ArrayLike, period: float = 360.0) -> np.ndarray:
     """The shorter way round between two angles (main paper, eq. 44)."""
-    return np.abs((np.subtract(a, b) + period / 2) % period - period / 2)
+    return np.abs((np.asarray(a) - np.asarray(b) + period / 2) % period - period / 2)
 
 
 def flipped(errors_deg: np.ndarray) -> np.ndarray:

@@ -141,6 +141,7 @@ class Sweep:
             for each in self.stored
             if each.recipe.differences(run.recipe).keys() <= {"seed"} and each.metrics
         ]
+        alike.sort(key=lambda each: len(each.recipe.chosen & each.recipe.shaping.keys() - run.recipe.chosen))
         model = next(
             (each for each in alike if each.recipe.is_same_run(run.recipe, "seed")),
             alike[0] if alike else run,

@@ -57,7 +57,7 @@ def test_spreadsheet_forms_read_alike(put, tmp_path, text):
         (CLEAN.replace("12.5,15", "12,5,"), "line 2: 5 cells under 4 headings"),
         (CLEAN.replace("-30", "338.224.854"), "line 3: azimuth_deg is '338.224.854'"),
         (CLEAN.replace("-30", "338224854"), "line 3: .*decimal mark"),
-        (CLEAN.replace("-30", "nan"), "line 3: azimuth_deg is 'nan'"),
+        (CLEAN.replace("-30", "inf"), "line 3: azimuth_deg is 'inf'"),
         (CLEAN.replace("-30", "12. Mai"), "line 3: .*not a number"),
         (CLEAN.replace("坦克", ""), "line 3: class is empty"),
         (CLEAN.replace("17.25", "1725"), "line 3: depression_deg"),

@@ -70,13 +70,8 @@ class BodyLabeller(Labeller):
         )
         supported = np.asarray(support)[label, (azimuth // search.STEP_DEG).astype(int) % support.shape[1]]
         least = np.interp(supported, (0, 1), LEAST_EXPLAINED)
-        matches = Matches._make([label, azimuth, *rest, explained, ~(explained >= least)])
-        if tone is not self.tone and labels is None and matches.unexplained.mean() > 0.5:
-            raise InputError(
-                "the chips' speckle is not like that of the training chips, and no class explains most. "
-                "If they were resized, resize them back: data.resize=true does so for whole chips"
-            )
-        return matches
+        rescaled = np.full(len(images), tone is not self.tone)
+        return Matches._make([label, azimuth, *rest, explained, ~(explained >= least), rescaled])
 
     def _ground(self, size: int) -> speckle.Ground:
         return speckle.open_ground(size, GROUND_REACH * self.method.task.target_reach)

@@ -83,7 +83,7 @@ def _factors() -> tuple[np.ndarray, np.ndarray]:
     """
     with jax.ensure_compile_time_eval():
         echo = Echo(jnp.exp(_LOGS)[:, None], jnp.array([False, True])[:, None, None])
-        table = np.vstack(np.asarray(echo.misfit(jnp.exp(_LOGS)) - echo.misfit(jnp.ones(()))))
+        table = np.asarray(echo.misfit(jnp.exp(_LOGS)) - echo.misfit(jnp.ones(()))).reshape(-1, len(_LOGS))
     usual = 1 / (1 + np.square((_LOGS - 1) / 3)) ** 2
     _, _, rows = np.linalg.svd(np.tile(usual, 2)[:, None] * table * usual)
     by_intensity = (table * usual) @ rows[:_RANK].T
