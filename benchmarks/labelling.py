@@ -124,7 +124,11 @@ def no_azimuths(path: str, develop: bool, count: int) -> Iterator[dict]:
         errors = (
             circular_distance(ours.azimuths_deg + turn, theirs.azimuths_deg).mean() for turn in (0, 180)
         )
-        yield {"class": name, "azimuth_error_deg": min(errors), "unsure": UNSURE in ours.azimuth_sources}
+        yield {
+            "class": name,
+            "azimuth_error_deg": min(errors),
+            "unsure": np.mean(ours.azimuth_sources == UNSURE),
+        }
 
 
 STUDIES = {

@@ -167,7 +167,7 @@ def test_evaluate_takes_chips_or_paths(saved, tanks):
         (lambda c, m: m.label(c.images[:0]), "no chips"),
         (lambda c, m: m.label(c.images, 95), "above 0°"),
         (lambda c, m: m.label(c.images, "low"), "depression_deg takes a number"),
-        (lambda c, m: m.label(c.images[:, 24:40, 24:40]), "cannot hold targets"),
+        (lambda c, m: m.label(c.images[:1, 24:40, 24:40]), "cannot hold targets"),
         (lambda c, m: m.label(c, config={"train.kimg": 1}), "no part in labelling"),
     ],
 )

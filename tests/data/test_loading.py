@@ -10,7 +10,7 @@ from sarjax.configs.protocols import PROTOCOLS
 from sarjax.data.loading import load_split
 from sarjax.data.manifest import write_split
 
-TRAINING_CHIPS = {"holdout": 60, "interpolation": 36, "custom": 72, "few_shot": 12}
+TRAINING_CHIPS = {"holdout": 60, "interpolation": 36, "custom": 72, "few_shot": 12, "depression": 84}
 
 
 def load(protocol, path="", **fields):

@@ -294,6 +294,7 @@ def test_a_runs_chips_score_the_same_as_anybodys(split, baseline):
         "paths",
         "splits",
         "file_sides",
+        "azimuth_sources",
     )
     everything = dataclasses.replace(
         test,
