@@ -125,6 +125,7 @@ def test_an_unreachable_hub_is_asked_once_and_not_retried(monkeypatch):
         )
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10)
         monkeypatch.setattr(
             huggingface_hub, "hf_hub_download", lambda *_, **__: pytest.fail("went on to download")
         )
@@ -158,6 +159,7 @@ def test_without_a_home_the_weights_are_downloaded_into_memory(weights_2015, tmp
             monkeypatch.setattr(module, "hf_hub_url", lambda *_, **__: url)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_ETAG_TIMEOUT", 10)
         monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(home / "hub"))
         monkeypatch.setattr(huggingface_hub.constants, "HF_TOKEN_PATH", str(home / "token"))
         network = Inception(settings(inception_weights="somebody/weights", inception_graph="2015"))
