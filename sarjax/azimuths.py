@@ -135,18 +135,18 @@ class Order:
     """One class's azimuths before any model is fitted: NaN where the given ones are enough to start from."""
 
     def __init__(self, chips: Chips) -> None:
-        self.given_deg, self.period = chips.azimuths_deg, chips.azimuth_period_deg
-        self.given, self.first_deg, self.alike = np.isfinite(self.given_deg), self.given_deg, None
-        known = self.given_deg[self.given]
+        given_deg, self.period = chips.azimuths_deg, chips.azimuth_period_deg
+        self.given, self.first_deg, self.alike = np.isfinite(given_deg), given_deg, None
+        known = given_deg[self.given]
         if len(known) and (
             2 * len(known) > len(chips) or widest_gap(known, self.period)[1] <= WIDEST_GAP_DEG
         ):
             return
         self.alike = ordering.likeness(chips.images, target_reach(chips.images))
         self.own_deg, self.lead = ordering.first_azimuths(chips.images, self.alike, self.period)
-        backward = circular_distance(self.own_deg, self.given_deg)[self.given] > 90
+        backward = circular_distance(self.own_deg, given_deg)[self.given] > 90
         self.own_deg = (self.own_deg + 180 * (2 * backward.sum() > len(known))) % self.period
-        self.first_deg = np.where(self.given, self.given_deg, self.own_deg)
+        self.first_deg = np.where(self.given, given_deg, self.own_deg)
 
     def doubt(self, azimuths_deg: Float[np.ndarray, " n"]) -> str:
         """Why the azimuths that the rounds ended with may be wrong, if they may."""
@@ -164,10 +164,8 @@ class Order:
 
 
 def _fitted_labeller(chips: Chips, names: tuple[str, ...], asked: ConfigDict) -> Labeller:
-    config, task = (
-        load_config(f"custom:method={QUICK_METHOD},scale={asked.scale}"),
-        describe_task(chips, names),
-    )
+    config = load_config(f"custom:method={QUICK_METHOD},scale={asked.scale}")
+    task = describe_task(chips, names)
     config[QUICK_METHOD] = asked[QUICK_METHOD]
     config.train.kimg = min(
         METHODS[QUICK_METHOD].fitted_defaults(config, task)["train.kimg"], ROUND_KIMG * len(names)

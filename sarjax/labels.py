@@ -15,7 +15,7 @@ from ml_collections import ConfigDict
 
 from sarjax.configs.loading import apply_overrides, flatten
 from sarjax.data import spreadsheet
-from sarjax.data.checks import check_conventions
+from sarjax.data.checks import check_conventions, check_depressions
 from sarjax.data.chips import ESTIMATED, UNSURE, Chips
 from sarjax.data.manifest import records_of, write_records
 from sarjax.data.options import DataOptions, Preprocessing
@@ -104,8 +104,7 @@ def label_chips(
     depressions = np.array([record.depression_deg for record in records])
     if (depression_deg := read(float | None, depression_deg, "depression_deg")) is not None:
         depressions[np.isnan(depressions)] = depression_deg
-    if (impossible := (depressions <= 0) | (depressions >= 90)).any():
-        raise InputError(f"the depression must be above 0° and below 90°, not {depressions[impossible][0]:g}")
+    check_depressions(depressions)
     _check(reader(np.arange(len(records))[:: math.ceil(len(records) / CHECKED)]), task, options)
     found = match_all(labeller, reader, depressions, resampled=options.resize)
     if np.mean(found.rescaled & found.unexplained) > 0.5:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sarjax.configs.stored import stored_run
+from sarjax.data.checks import check_depressions
 from sarjax.data.chips import Chips, column, listed
 from sarjax.data.names import find_class
 from sarjax.errors import InputError
@@ -49,7 +50,7 @@ class Model:
         side = self.task.image_size
         return f"Model({self.config.method}, {self.kimg:g} kimg, {side}×{side}, {listed(self.classes)})"
 
-    @property
+    @functools.cached_property
     def layers(self) -> tuple[str, ...]:
         """What `layer` may name: "chips", and any maps that the method has behind them."""
         return (CHIPS, *self._renderer.layer_names(self.weights))
@@ -146,10 +147,8 @@ class Model:
         self, classes: Names, azimuths_deg: ArrayLike, depression_deg: ArrayLike | None = None
     ) -> np.ndarray:
         """`confidence` for each row of the arguments, as `render` takes them."""
-        views, confidence = (
-            _condition(*self._views(classes, azimuths_deg, depression_deg)),
-            jax.jit(self.method.confidence),
-        )
+        views = _condition(*self._views(classes, azimuths_deg, depression_deg))
+        confidence = jax.jit(self.method.confidence)
         starts = range(0, max(len(views.label), 1), _SUPPORT_ROWS)
         blocks = (
             Condition._make(column[start : start + _SUPPORT_ROWS] for column in views) for start in starts
@@ -183,8 +182,7 @@ class Model:
             raise InputError(f"give one depression, or one for each of the {len(azimuths)} chips")
         # A method that cannot change the depression labels its chips with the one that it learnt.
         followed = ~np.isnan(stated) & self.method.follows_depression
-        if (impossible := followed & ~((stated > 0) & (stated < 90))).any():
-            raise InputError(f"the depression must be above 0° and below 90°, not {stated[impossible][0]:g}")
+        check_depressions(stated[followed])
         return labels, azimuths % 360, np.where(followed, stated, self.task.usual_depressions(labels))
 
 

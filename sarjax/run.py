@@ -130,13 +130,11 @@ def _same_chips(config: ConfigDict, about: Mapping[str, Any], workdir: Path) -> 
     split = load_split(data, takes_side)
     if data["scaling"] == "auto" and split.train.scaling != scaling:
         split = load_split(data | {"scaling": "linear" if "linear" in scaling else "as-is"}, takes_side)
-    stated = split.train.depressions_deg * (-1 if about["task"]["depression_deg"] < 0 else 1)  # in format 1
     # The config alone fixes simulated chips, whose last bits differ between releases of NumPy and SciPy.
-    if data["path"] or about["config"]["data"]["path"]:
-        found = dataclasses.replace(split.train, depressions_deg=stated).fingerprint()
-    else:
-        found = about["fingerprint"]
-    if about["fingerprint"] != found:
+    if not (data["path"] or about["config"]["data"]["path"]):
+        return split
+    stated = split.train.depressions_deg * (-1 if about["task"]["depression_deg"] < 0 else 1)  # in format 1
+    if about["fingerprint"] != dataclasses.replace(split.train, depressions_deg=stated).fingerprint():
         source = about["config"]["data"]["path"] or "the simulator"
         raise InputError(
             f"{workdir} was trained on other chips than these: those of {source}, as they were then"

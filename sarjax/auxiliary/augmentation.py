@@ -9,6 +9,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from ml_collections import ConfigDict
 
 from sarjax.methods.contract import Images, named_key
+from sarjax.physics.gaussians import blur_matrix
 from sarjax.physics.geometry import rotate
 from sarjax.physics.scene import pixel_grid, pixel_points
 
@@ -82,8 +83,7 @@ def random_gain(x: Amplitude, key: PRNGKeyArray, most: float) -> Amplitude:
 def random_blur(x: Amplitude, key: PRNGKeyArray, share: float) -> Amplitude:
     """Blurs this share of the chips by a Gaussian of σ up to 2 pixels."""
     sigma = jnp.maximum(2 * _strengths(key, len(x), share), 1e-2)
-    pixels = jnp.arange(x.shape[1])
-    blur = jax.nn.softmax(-0.5 * jnp.square((pixels[:, None] - pixels) / sigma))
+    blur = blur_matrix(x.shape[1], sigma)
     return blur @ x @ blur.mT
 
 

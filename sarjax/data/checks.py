@@ -63,6 +63,12 @@ def check_split(split: Split) -> None:
         log.warning("%d training chips, such as %s, are nearly black.", dark.sum(), example)
 
 
+def check_depressions(depressions_deg: np.ndarray) -> None:
+    """NaN is an unknown one, and passes."""
+    if len(impossible := depressions_deg[(depressions_deg <= 0) | (depressions_deg >= 90)]):
+        raise InputError(f"the depression must be above 0° and below 90°, not {impossible[0]:g}")
+
+
 def check_conventions(chips: Chips, options: DataOptions, which: str = "training chips") -> None:
     """Refuses chips that plainly contradict how they were said to be turned and centred."""
     found = list(findings(chips, options))

@@ -43,9 +43,9 @@ def contact_sheet(
 
 def _mark_heading(axes: Axes, azimuth_deg: float, period_deg: float) -> None:
     """Two strokes that leave the target itself clear. The front one has a head, if there is a front."""
-    direction = np.array([np.sin(np.deg2rad(azimuth_deg)), np.cos(np.deg2rad(azimuth_deg))])
+    x, y = np.sin(np.deg2rad(azimuth_deg)), np.cos(np.deg2rad(azimuth_deg))
     for sign, style in ((1, "-|>" if period_deg == 360 else "-"), (-1, "-")):
-        inner, outer = ((0.5 + sign * radius * direction).tolist() for radius in (0.27, 0.47))
+        inner, outer = ((0.5 + sign * radius * x, 0.5 + sign * radius * y) for radius in (0.27, 0.47))
         arrow = {"arrowstyle": style, "color": canvas.UNSEEN, "shrinkA": 0, "shrinkB": 0}
         axes.annotate("", outer, inner, xycoords="axes fraction", arrowprops=arrow)
     canvas.tag(axes, f"{azimuth_deg:.0f}°")

@@ -109,9 +109,10 @@ def _moved(centres: Centres, shift_m: np.ndarray) -> Centres:
 
 def _random_vehicle(rng: np.random.Generator) -> Vehicle:
     x, y, height = rng.uniform([0.9, 2.0, 0.8], [1.8, 4.0, 2.0])
-    across, along = [tuple(np.sort(rng.uniform(-half, half, 2)).tolist()) for half in (x, y)]
-    boxes = [Box((-x, x), (-y, y), (0, height)), Box(across, along, (height, height + rng.uniform(0.3, 1.2)))]
-    return build_vehicle(boxes, int(rng.integers(2**31)), symmetric=False)
+    (left, right), (back, front) = [np.sort(rng.uniform(-half, half, 2)).tolist() for half in (x, y)]
+    hull = Box((-x, x), (-y, y), (0, height))
+    top = Box((left, right), (back, front), (height, height + rng.uniform(0.3, 1.2)))
+    return build_vehicle([hull, top], int(rng.integers(2**31)), symmetric=False)
 
 
 def _amplitude_map(centres: Centres, size: int) -> Float[np.ndarray, "size size"]:

@@ -22,7 +22,7 @@ def gaussian_map(
     return jnp.einsum("...ky,...kx->...yx", amplitudes[..., None] * rows, columns)
 
 
-def blur_matrix(size: int, sigma: float) -> Float[Array, "size size"]:
+def blur_matrix(size: int, sigma: float | Float[Array, "*n 1 1"]) -> Float[Array, "*n size size"]:
     """Times a column of pixels, it gives their Gaussian blur. Each row sums to 1, at the edges too."""
     grid = jnp.arange(size)
     return jax.nn.softmax(-0.5 * jnp.square((grid[:, None] - grid) / sigma))

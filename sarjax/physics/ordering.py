@@ -8,7 +8,7 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Complex, Float
+from jaxtyping import Bool, Complex, Float, Int
 from scipy import ndimage
 
 from sarjax.physics.angles import circular_distance
@@ -45,10 +45,12 @@ def likeness(images: Images, reach: float) -> Likeness:
         x = x.reshape(len(x), -1) - x.mean((1, 2))[:, None]
         return x / (np.linalg.norm(x, axis=1, keepdims=True) + 1e-12)
 
+    unshifted = vectors(smooth)
+
     def correlations(chips: Images) -> Float[np.ndarray, "n n"]:
         best = np.full((len(chips), len(chips)), -1, np.float32)
         for shift in itertools.product(SHIFTS, SHIFTS):
-            np.maximum(best, vectors(smooth) @ vectors(chips, *shift).T, out=best)
+            np.maximum(best, unshifted @ vectors(chips, *shift).T, out=best)
         return (best + best.T) / 2
 
     direct = correlations(smooth)
@@ -56,9 +58,14 @@ def likeness(images: Images, reach: float) -> Likeness:
     return Likeness(direct, correlations(smooth[:, :, ::-1]))
 
 
+def _ranks(alike: Float[np.ndarray, "n n"]) -> Int[np.ndarray, "n n"]:
+    """In each row, 0 for the chip that is most alike."""
+    return np.argsort(np.argsort(-alike, 1), 1)
+
+
 def _links(alike: Float[np.ndarray, "n n"]) -> Float[np.ndarray, "n n"]:
     """Weights between each chip and those most like it, the nearest the most."""
-    ranks = np.argsort(np.argsort(-alike, 1), 1)
+    ranks = _ranks(alike)
     weights = (ranks < NEIGHBOURS) / (1 + ranks)
     return weights + weights.T
 
@@ -83,10 +90,11 @@ def first_azimuths(
     if period_deg == 180 or count < 4:
         return axes_deg % 180, np.ones(count)
     rng, votes = np.random.default_rng(0), np.empty((RINGS, count))
+    with_itself = alike.direct + 2 * np.eye(count)
     for vote in votes:
         rows = rng.permutation(count)[: min(RING_CHIPS, round(0.8 * count))]
         ring = _ring(axes_deg[rows], 1 - alike.direct[rows][:, rows])
-        likest = (alike.direct + 2 * np.eye(count))[:, rows].argmax(1)
+        likest = with_itself[:, rows].argmax(1)
         vote[:] = np.where(circular_distance(ring[likest], axes_deg) < 90, 1, -1)
     senses = np.sign(np.linalg.eigh(votes @ votes.T)[1][:, -1])  # a whole ring may be a half turn out
     lead = senses @ votes / RINGS
@@ -134,6 +142,6 @@ def coherence(azimuths_deg: Float[np.ndarray, " n"], alike: Likeness, period_deg
     among the likest of the next one round. The first finds tears in the order, and the second folds.
     """
     near = circular_distance(azimuths_deg, azimuths_deg[alike.direct.argmax(1)], period_deg) < NEAR_DEG
-    order, ranks = np.argsort(azimuths_deg), np.argsort(np.argsort(-alike.direct, 1), 1)
+    order, ranks = np.argsort(azimuths_deg), _ranks(alike.direct)
     following = np.minimum(ranks, ranks.T)[order, np.roll(order, 1)] < max(len(order) / 20, 2)
     return float(min(near.mean(), following.mean()))

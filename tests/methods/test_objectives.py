@@ -26,8 +26,7 @@ FROZEN = {"hqs": {"log_mu_t_rho": np.log(np.array(INITIAL, np.float32))}}
 
 
 def game(method, overrides=None):
-    fields = overrides or {}
-    return build_method(load_config(f"custom:method={method},scale=smoke", fields), TASK)
+    return build_method(load_config(f"custom:method={method},scale=smoke", overrides or {}), TASK)
 
 
 def random_variables(method):

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from sarjax.methods.scatter3d import clutter
+from sarjax.physics import speckle
 from sarjax.physics.tone import Tone
 
 
@@ -32,3 +33,9 @@ def test_exposure_is_bounded_where_the_highlights_have_no_slope(level):
     keys = jax.random.split(jax.random.key(0), 64)
     levels = jax.jit(jax.vmap(lambda key: clutter.expose(intensity, found, (0, 0), key)))(keys)
     assert np.abs(levels - min(level, 10)).max() < 4
+
+
+def test_rough_ground_in_decibels_has_a_finite_reflectivity():
+    grain = speckle.Grain(np.ones((64, 64)), np.ones((64, 33)))._asdict()
+    found = {"tone": {"exponent": 0.05}, "texture": {"mean": np.full((1, 1), 1600.0)}, "grain": grain}
+    assert np.isfinite(clutter.reflectivity(found, (0, 0), jax.random.key(0))).all()

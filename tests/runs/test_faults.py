@@ -94,7 +94,8 @@ def test_a_damaged_newest_checkpoint(damage, workdir, unbroken, carries_on):
 
 
 def test_divergence_keeps_the_last_good_checkpoint(train, workdir, capsys):
-    assert train("--config.train.learning_rate=1e30", "--config.aids.enabled=true", "--config.aids.warm_start_kimg=0.064") == 1
+    warm_start = "--config.aids.enabled=true", "--config.aids.warm_start_kimg=0.064"
+    assert train("--config.train.learning_rate=1e30", *warm_start) == 1
     assert "diverged at step 17" in capsys.readouterr().err
     assert sarjax.load(workdir).step == 16
 

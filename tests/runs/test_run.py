@@ -30,8 +30,11 @@ def model(workdir):
 
 def test_the_work_folder_is_complete(workdir):
     metrics = json.loads((workdir / "metrics.json").read_text())
-    assert all(metrics[key] > 0 for key in ("ssim", "delta_enl", "bve", "latent_diversity", "noise_diversity"))
-    assert metrics["cmae_deg"] is None and "on the real chips" in metrics["missing"]["cmae_deg"]  # a toy judge
+    assert all(
+        metrics[key] > 0 for key in ("ssim", "delta_enl", "bve", "latent_diversity", "noise_diversity")
+    )
+    assert metrics["cmae_deg"] is None  # a toy judge
+    assert "on the real chips" in metrics["missing"]["cmae_deg"]
     assert metrics["run"]["simulated"]
     assert "Simulated vehicles" in (workdir / "report.html").read_text()
     assert json.loads((workdir / "config.json").read_text())["method"] == "ascgan"

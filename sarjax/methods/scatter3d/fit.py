@@ -68,7 +68,7 @@ class Fit(Imaging):
 
         def misfit(pixels: Array, level: Array, view: Condition, own: Array, key: PRNGKeyArray) -> Array:
             body = bodies.thinned(row_of(params["bodies"], view.label), key)
-            maps, _ = self.render(body, view, own)
+            maps = self.render(body, view, own)
             scale = (maps.target + maps.clutter) * bodies.calibration(body)
             return Echo.of(pixels, tone, level).misfit(scale).sum()
 

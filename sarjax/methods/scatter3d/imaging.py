@@ -34,9 +34,12 @@ class Imaging(GenerativeMethod):
                 )
         self.options, self.classes = Scatter3DOptions.of(config), len(task.class_names)
         self.size, self.side = task.image_size, _side(self.options.extent, task)
-        self.ground = speckle.open_ground(self.size, GROUND_REACH * task.target_reach)
+        self.ground = self.open_ground(self.size)
         usual = task.usual_depressions(np.arange(self.classes))
         self.depressions_deg = np.nan_to_num(usual, nan=self.options.depression_deg).astype(np.float32)
+
+    def open_ground(self, size: int) -> speckle.Ground:
+        return speckle.open_ground(size, GROUND_REACH * self.task.target_reach)
 
     def complete(self, views: Condition) -> Condition:
         """Folds azimuths into their period, and gives unknown depressions their class's usual one."""
@@ -66,14 +69,12 @@ class Imaging(GenerativeMethod):
 
     def render(
         self, body: bodies.Body, view: Condition, nuisances: Float[Array, " 3"], size: int = 0
-    ) -> tuple[bodies.Maps, scene.Look]:
+    ) -> bodies.Maps:
         """In a chip of the training chips' size, unless another is given."""
-        size, body = (
-            size or self.size,
-            bodies.steepened(body, self.usual_depression(view.label), view.depression_deg),
-        )
+        size = size or self.size
+        body = bodies.steepened(body, self.usual_depression(view.label), view.depression_deg)
         look = bodies.aim(body, scene.Look(view.azimuth_deg, view.depression_deg, nuisances[:2] / 2))
-        return bodies.render(body, look, nuisances[2] / 2, size, min(self.side, size), self.options), look
+        return bodies.render(body, look, nuisances[2] / 2, size, min(self.side, size), self.options)
 
 
 def _side(extent: float, task: Task) -> int:

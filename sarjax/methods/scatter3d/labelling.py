@@ -14,7 +14,7 @@ from sarjax.errors import InputError
 from sarjax.methods.contract import Condition, Labeller, Matches, Trees
 from sarjax.methods.scatter3d import body as bodies
 from sarjax.methods.scatter3d import clutter, search
-from sarjax.methods.scatter3d.imaging import GROUND_REACH, Imaging, row_of
+from sarjax.methods.scatter3d.imaging import Imaging, row_of
 from sarjax.methods.scatter3d.likelihood import FISHER, Echo
 from sarjax.physics import scene, speckle
 from sarjax.physics.gaussians import blur_matrix
@@ -36,10 +36,10 @@ class BodyLabeller(Labeller):
 
     def __init__(self, method: Imaging, weights: Trees) -> None:
         self.method, self.weights = method, weights
-        self.tone, self.grain = Tone(**weights["survey"]["tone"]), speckle.Grain(**weights["survey"]["grain"])
+        self.tone, grain = Tone(**weights["survey"]["tone"]), speckle.Grain(**weights["survey"]["grain"])
         self.bank = functools.lru_cache(1)(functools.partial(jax.jit(self._bank, static_argnums=1), weights))
         self.search = jax.jit(self._search, compiler_options=_ONE_CORE)
-        self.speckle_left = FISHER * speckle.blurred_share(self.grain, SMOOTHING)
+        self.speckle_left = FISHER * speckle.blurred_share(grain, SMOOTHING)
 
     def match(
         self,
@@ -73,9 +73,6 @@ class BodyLabeller(Labeller):
         rescaled = np.full(len(images), tone is not self.tone)
         return Matches._make([label, azimuth, *rest, explained, ~(explained >= least), rescaled])
 
-    def _ground(self, size: int) -> speckle.Ground:
-        return speckle.open_ground(size, GROUND_REACH * self.method.task.target_reach)
-
     def _window(self, size: int) -> tuple[slice, slice]:
         """Where scatterers show, and the shadow behind them, in whole cells."""
         side = min(self.method.side, size)
@@ -85,7 +82,8 @@ class BodyLabeller(Labeller):
 
     def _exposure(self, images: Float[np.ndarray, "n s s"], resampled: bool) -> tuple[Tone, float]:
         """The chips' tone curve, the model's unless their clutter says otherwise, and their white."""
-        some, ground = images[:: math.ceil(len(images) / clutter.POOLED_CHIPS)], self._ground(images.shape[1])
+        some = images[:: math.ceil(len(images) / clutter.POOLED_CHIPS)]
+        ground = self.method.open_ground(images.shape[1])
         white = self.method.task.white if some.max() < 2 * self.method.task.white else 1.0
         pixels = np.minimum(some[:, ground] / white, 1)
         shown = np.asarray(self.tone.black) + (1 - np.asarray(self.tone.black)) * pixels
@@ -104,7 +102,7 @@ class BodyLabeller(Labeller):
 
         def maps(view: Condition) -> Array:
             body = row_of(weights["bodies"], view.label)
-            shown, _ = method.render(body, view, method.usual_nuisances(weights, view), size + margin)
+            shown = method.render(body, view, method.usual_nuisances(weights, view), size + margin)
             return bodies.calibration(body) * jnp.stack([shown.target, shown.clutter])[:, rows, columns]
 
         turn = np.arange(0, method.task.azimuth_period_deg, search.STEP_DEG)
@@ -127,7 +125,7 @@ class BodyLabeller(Labeller):
         labels: Int[Array, " n"] | None,
     ) -> tuple[Array, ...]:
         size, classes = pixels.shape[1], jnp.arange(self.method.classes)
-        levels = tone.level(jnp.mean(pixels, (1, 2), where=self._ground(size)))
+        levels = tone.level(jnp.mean(pixels, (1, 2), where=self.method.open_ground(size)))
         echoes = jax.vmap(Echo.of, (0, None, 0))(pixels[:, *self._window(size)], tone, levels)
         misfits, poses = search.coarse_search(echoes, coarse, templates)
         if labels is not None:

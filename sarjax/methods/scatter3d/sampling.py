@@ -46,7 +46,7 @@ class Sampler(Imaging):
         nuisances = self.usual_nuisances(weights, view)
         glint = site["glint"]["spread"] * jax.random.normal(named_key(key, "glint"))
         body, nuisances = self._varied(weights, view, nuisances.at[2].add(glint), named_key(key, "variety"))
-        maps, _ = self.render(body, view, nuisances)
+        maps = self.render(body, view, nuisances)
         ground = clutter.reflectivity(found, at, named_key(noise, "texture"))
         diffuse = maps.clutter * (1 + maps.lit * (ground - 1)) + maps.target  # noise has no texture
         field = jnp.sqrt(diffuse) * speckle.draw_speckle(

@@ -98,7 +98,7 @@ def _looked_up(columns: np.ndarray, values: Array, clipped: Array | bool = False
 
 def coarse_templates(templates: Templates) -> Float[Array, "classes azimuths gains features"]:
     def pooled(maps: Array) -> Array:
-        target, clutter = maps[:, REACH + 1 : -REACH - 1, REACH + 1 : -REACH - 1].astype(jnp.float32)
+        target, clutter = maps[:, REACH + 1 : -REACH - 1, REACH + 1 : -REACH - 1]
         scales = jnp.exp(templates.gain_spread * _COARSE_GAINS)[:, None, None] * target + clutter
         return average_pool(_looked_up(_factors()[1], scales), CELL).reshape(len(scales), -1)
 
