@@ -41,7 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--docs", type=Path, metavar="FILE.md", help="also rewrite the marked tables in this file")
     add("--add", action="append", default=[], metavar="NAME=SCORES.json", help="a row for another generator")
     add = parser.add_argument_group("running").add_argument
-    add("--jobs", type=int, default=1, metavar="N", help="runs at once on each device (default: 1)")
+    add(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="runs at once on each device (default: 1 a GPU, up to 4 on a CPU)",
+    )
     add("--methods", metavar="A,B", help="start the runs of these methods only")
     add("--protocols", metavar="A,B", help="start the runs of these protocols only")
     add("--rescore", action="store_true", help="score trained runs again, as with other evaluation options")
@@ -109,7 +114,7 @@ def _sweep(args: argparse.Namespace) -> Sweep:
         raise InputError(
             f"{min(fixed)} differs from run to run: --data gives the chips, and --only the tables"
         )
-    if min(args.seeds, args.jobs) < 1:
+    if args.seeds < 1 or (args.jobs is not None and args.jobs < 1):
         raise InputError("--seeds and --jobs must be at least 1")
     paths = dict.fromkeys(PROTOCOLS, args.data) | {SHIPS: args.opensarship, PLANES: args.sar_airplane}
     data = {name: str(Path(path).expanduser().resolve()) for name, path in paths.items() if path}
@@ -131,14 +136,13 @@ def _is_due(args: argparse.Namespace, run: Run, status: str) -> bool:
     return not args.no_evaluate and (status == "to score" or (args.rescore and is_trained(run.folder)))
 
 
-def _finish(sweep: Sweep, pending: Sequence[Run], jobs: int, evaluate: bool) -> list[Path]:
+def _finish(sweep: Sweep, pending: Sequence[Run], jobs: int | None, evaluate: bool) -> list[Path]:
     """Keeps the records and tables current as runs end. Returns the logs of those that failed."""
     for run in sweep.runs:
         sweep.record(run)
     runs, failed = {run.folder.name: run for run in pending}, []
-    with contextlib.closing(
-        launch([sweep.job(run, evaluate) for run in pending], slots(local_gpus(), jobs))
-    ) as ending:
+    free = slots(local_gpus(), jobs, len(pending))
+    with contextlib.closing(launch([sweep.job(run, evaluate) for run in pending], free)) as ending:
         for number, (job, succeeded) in enumerate(ending, 1):
             last_words = "".join(job.log.read_text("utf-8", "replace").splitlines()[-1:])
             log.info(

@@ -7,14 +7,19 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
+USUAL_CPU_JOBS = 4  # at most, since a container may have far less memory than it shows
+JOB_BYTES = 6 * 2**30
 
 # `$!` is a Slurm task's run. Slurm sends USR1 before the time limit, and TERM to cancel or pre-empt. It kills
 # what is left once the shell has gone, so the shell waits for the run to save.
@@ -30,7 +35,12 @@ save_and_requeue() {
 trap save_and_requeue USR1
 trap 'save; exit $?' TERM"""
 
-Environment = dict[str, str]
+
+class Slot(NamedTuple):
+    """Where one process may run."""
+
+    environment: Mapping[str, str] = {}  # added to this process's
+    cores: Sequence[int] = ()  # () for any
 
 
 class Job(NamedTuple):
@@ -53,16 +63,28 @@ def local_gpus() -> list[str]:
     return [] if query.returncode else query.stdout.split()
 
 
-def slots(gpus: Sequence[str], jobs: int) -> list[Environment]:
-    """What to add to the environment of each process that may run at once: `jobs` for each device."""
-    shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if jobs > 1 else {}
-    return ([{"CUDA_VISIBLE_DEVICES": gpu} | shared for gpu in gpus] or [{}]) * jobs
+def slots(gpus: Sequence[str], jobs: int | None, runs: int) -> list[Slot]:
+    """Room for `jobs` of these runs at once on each device. By default that is one for a GPU.
+
+    Runs on a CPU get cores of their own. One run cannot keep several cores busy, and runs that share them
+    spend much of their time waiting for each other's threads.
+    """
+    if gpus:
+        shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if (jobs or 1) > 1 else {}
+        return [Slot({"CUDA_VISIBLE_DEVICES": gpu} | shared) for gpu in gpus] * (jobs or 1)
+    if sys.platform != "linux":
+        return [Slot()] * (jobs or 1)
+    cores, memory = sorted(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    count = max(min(jobs or min(len(cores), memory // JOB_BYTES, USUAL_CPU_JOBS), runs), 1)
+    return [
+        Slot(cores=part.tolist()) for part in np.array_split(np.resize(cores, max(len(cores), count)), count)
+    ]
 
 
-def launch(jobs: Sequence[Job], free: Sequence[Environment]) -> Generator[tuple[Job, bool], None, None]:
+def launch(jobs: Sequence[Job], free: Sequence[Slot]) -> Generator[tuple[Job, bool], None, None]:
     """Yields each job as it ends, and whether it succeeded. Leaving early ends those that are running."""
     waiting, idle = list(jobs), list(free)
-    running: dict[subprocess.Popen, tuple[Job, Environment]] = {}
+    running: dict[subprocess.Popen, tuple[Job, Slot]] = {}
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         while waiting or running:
@@ -84,17 +106,20 @@ def launch(jobs: Sequence[Job], free: Sequence[Environment]) -> Generator[tuple[
             process.kill()
 
 
-def _start(job: Job, slot: Environment) -> subprocess.Popen:
+def _start(job: Job, slot: Slot) -> subprocess.Popen:
     log.info("Starting %s, with its log in %s.", job.name, job.log)
     job.log.parent.mkdir(parents=True, exist_ok=True)
     with job.log.open("ab") as output:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             job.command,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
-            env=os.environ | slot,
+            env={**os.environ, **slot.environment},
         )
+    if slot.cores:
+        os.sched_setaffinity(process.pid, slot.cores)
+    return process
 
 
 def slurm_array(jobs: Sequence[Job], gpu: bool) -> str:
