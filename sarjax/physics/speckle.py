@@ -104,11 +104,13 @@ def texture_variance(images: Float[Array, "n h w"], tone: Tone, ground: Ground) 
 
 
 def _autocovariance(images: Float[Array, "n h w"], tone: Tone, ground: Ground) -> Float[Array, "h w"]:
-    def correlate(maps: Array) -> Array:
-        return jnp.fft.ifft2(jnp.mean(jnp.abs(jnp.fft.fft2(maps)) ** 2, 0)).real
+    """The median chip's, so that the streaks of a few broadside flashes are not taken for ground."""
 
-    pairs = correlate(jnp.asarray(ground[None], jnp.float32))
-    return correlate(_contrast(images, tone, ground)) / jnp.maximum(pairs, 1)
+    def correlate(maps: Array) -> Array:
+        return jnp.fft.ifft2(jnp.abs(jnp.fft.fft2(maps)) ** 2).real
+
+    pairs = correlate(jnp.asarray(ground, jnp.float32))
+    return jnp.median(correlate(_contrast(images, tone, ground)), 0) / jnp.maximum(pairs, 1)
 
 
 def _best_taper(covariance: Float[Array, " size"], tone: Tone) -> Float[Array, " size"]:

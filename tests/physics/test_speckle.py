@@ -38,6 +38,13 @@ def test_the_likelihood_is_lomax_and_censored_where_clipped():
     np.testing.assert_allclose(clipped, -lomax.logsf(intensity), rtol=1e-5)
 
 
+def test_the_streaks_of_a_few_flashes_are_not_taken_for_ground(grain):
+    images = clutter(Sensor(), 0.3)
+    images[::6, -8] *= 8
+    found = jax.jit(speckle.fit_grain)(images, LINEAR, GROUND)
+    assert np.abs(found.texture - grain.texture).max() < 0.25 * grain.texture.max()
+
+
 def test_the_band_is_recovered_on_each_axis():
     sensor = Sensor(range_spacing_m=0.2, cross_range_spacing_m=0.12)
     band, window = (
