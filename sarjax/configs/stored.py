@@ -43,6 +43,8 @@ _CHANGED_DEFAULTS = (
     *(("ada.kimg", then, 500.0) for then in (50.0, 100.0, 500.0)),
     *(("train.ema_kimg", then, 0.3) for then in (0.01, 2.0, 10.0)),
     ("train.harmonics", 1, 4),
+    ("train.betas", (0.0, 0.99), (0.5, 0.99)),
+    ("stylegan2.r1_scale", 0.0002, 0.001),
     *(("stylegan2.projection_layers", then, 8) for then in (2, 8)),
     *(("dcgan.latent_gain", then, 1.0) for then in (0.1, 1.0)),
     *(("dcgan.condition_gain", then, 1.0) for then in (3.0, 1.0)),

@@ -31,6 +31,7 @@ Betas = Annotated[
         "two numbers from 0 to below 1",
     ),
 ]
+_QUICK_ADAM = {"learning_rate": 5e-3, "betas": (0.5, 0.99)}
 
 
 class TrainOptions(Options):
@@ -38,8 +39,8 @@ class TrainOptions(Options):
 
     section = "train"
     scales = {
-        "gpu": {"kimg": 300.0, "learning_rate": 5e-3, "checkpoints": 4},
-        "cpu": {"kimg": 60.0, "batch_size": 8, "ema_kimg": 2.0, "checkpoints": 12, "learning_rate": 5e-3},
+        "gpu": _QUICK_ADAM | {"kimg": 300.0, "checkpoints": 4},
+        "cpu": _QUICK_ADAM | {"kimg": 60.0, "batch_size": 8, "ema_kimg": 2.0, "checkpoints": 12},
         "smoke": {"kimg": 0.128, "batch_size": 4, "ema_kimg": 0.01, "checkpoints": 2},
     }
 

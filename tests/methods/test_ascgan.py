@@ -113,23 +113,18 @@ def test_ada_follows_the_real_logits_up_to_its_cap(full):
     assert (max(history), history[399], history[-1]) == pytest.approx((0.8, 0.8, 0))
 
 
-def test_the_crossed_projection_learns_a_view_from_its_opposite_in_one_step():
+def test_the_crossed_projection_has_weights_of_its_own_for_each_class_and_harmonic():
     method, data = build("holdout:method=stylegan2,scale=smoke")
-    variables, views = jax.jit(method.init)(KEY, data, {}), data.condition
-    opposite = views._replace(azimuth_deg=views.azimuth_deg + 180)
-
-    def lead(critics):
-        changed = variables._replace(params=variables.params | {"discriminator": critics})
-        logits = method.discriminate(changed, data.images, KEY).logits
-        return logits(views) - logits(opposite)
-
-    critics = variables.params["discriminator"]
-    slopes = jax.jit(jax.grad(lambda critics: lead(critics).sum()))(critics)
-    own = critics["backbone"]["projection"]["params"]
-    assert not np.any(own["pixels"]) and not np.any(own["maps"])
-    before = lead(critics)
-    own["pixels"] = slopes["backbone"]["projection"]["params"]["pixels"]
-    assert np.all(lead(critics) > before + 0.1)
+    views, classes = data.condition, len(method.task.class_names)
+    code, opposite = (
+        np.asarray(method.backbone.crossed(views._replace(azimuth_deg=views.azimuth_deg + turn), 5, 3.0))
+        for turn in (0, 180)
+    )
+    np.testing.assert_allclose(np.linalg.norm(code, axis=1), 1, rtol=1e-5)
+    products = code[:, classes + 10 :].reshape(len(code), classes, 10)
+    np.testing.assert_array_equal(products.any(2), np.eye(classes)[views.label])
+    # The class has a power of 9, and each harmonic of 10. A half turn reverses the three odd ones.
+    np.testing.assert_allclose(np.sum(code * opposite, 1), (9 + 10 * (2 - 3)) / (9 + 10 * 5), atol=1e-4)
 
 
 def test_the_rates_fall_in_the_last_half_and_t_has_its_own():

@@ -13,15 +13,15 @@ from sarjax.errors import InputError
 from sarjax.methods.contract import Batch, Condition, Images, Outcome, Phase, Step, Tree, Variables, named_key
 from sarjax.methods.gan.game import GAN, Backbone, DiscriminatorOutput, Initial, Logits
 from sarjax.methods.gan.losses import merged, squared_gradient
-from sarjax.models.equalised import Mapping
+from sarjax.models.equalised import Dense, Mapping
 from sarjax.models.style_discriminator import StyleDiscriminator
 from sarjax.models.style_generator import Synthesis
-from sarjax.models.view_projection import ViewProjection
 from sarjax.options import Count, Options, Positive, Weight, Whole
 from sarjax.physics.geometry import angle_code
 
 PATH_LENGTH_DECAY = 0.01
 _QUICK_START = {"initial_noise": 0.1, "mapping_rate": 0.1, "latent_gain": 0.1, "crossed": True}
+_STEADIER = _QUICK_START | {"r1_scale": 0.001}
 PROJECTED_HARMONICS = 5  # at least, in a crossed code for the discriminator
 CLASS_GAINS = {"generator": 2.0, "discriminator": 3.0}  # in a crossed code, of all that depends on the class
 
@@ -29,8 +29,8 @@ CLASS_GAINS = {"generator": 2.0, "discriminator": 3.0}  # in a crossed code, of 
 class StyleOptions(Options):
     section = "stylegan2"
     scales = {
-        "gpu": _QUICK_START | {"channel_base": 4096, "channel_max": 128, "latent_size": 128},
-        "cpu": _QUICK_START | {"channel_base": 1024, "channel_max": 64, "latent_size": 64},
+        "gpu": _STEADIER | {"channel_base": 4096, "channel_max": 128, "latent_size": 128},
+        "cpu": _STEADIER | {"channel_base": 1024, "channel_max": 64, "latent_size": 64},
         "smoke": _QUICK_START | {"channel_base": 256, "channel_max": 8, "latent_size": 16},
     }
 
@@ -40,7 +40,7 @@ class StyleOptions(Options):
     latent_gain: Weight = 1.0  # of z against the condition, where they enter the mapping network
     mapping_layers: Whole = 2  # from z to w
     projection_layers: Whole = 8  # from the condition to the discriminator's projection, unless it is crossed
-    crossed: bool = False  # the code has each class's own harmonics, and a `ViewProjection` takes it
+    crossed: bool = False  # the code has each class's own harmonics, and the projection is linear in it
     mapping_rate: Positive = 0.01  # on the learning rate of both
     initial_noise: Weight = 0.0  # the noise strengths before training
     mixing: Weight = 0.9  # the chance that a batch mixes two latents
@@ -70,7 +70,7 @@ class StyleBackbone(Backbone):
         self.trunk = StyleDiscriminator(widths, widths[0], self.dtype)
         self.projection = Mapping(widths[0], options.projection_layers, options.mapping_rate)
         self.harmonics = max(self.train.harmonics, PROJECTED_HARMONICS)
-        self.by_view = ViewProjection((len(self.task.class_names) + 1) * (2 * self.harmonics + 1) - 1)
+        self.by_view = Dense((len(self.task.class_names) + 1) * (2 * self.harmonics + 1) - 1)
 
     def crossed(self, condition: Condition, harmonics: int, gain: float) -> Float[Array, "n code"]:
         """The class, the harmonics and their products, as a unit vector."""
@@ -93,9 +93,9 @@ class StyleBackbone(Backbone):
             "mapping": self.mapping.init(keys[0], code, z),
             "synthesis": self.synthesis.init(keys[1], ws, batch.condition.azimuth_deg, key),
         }
-        (embedding, features), trunk = self.trunk.init_with_output(keys[2], batch.images)
+        (embedding, _), trunk = self.trunk.init_with_output(keys[2], batch.images)
         if self.options.crossed:
-            projection = self.by_view.init(keys[3], embedding, batch.images, features)
+            projection = self.by_view.init(keys[3], embedding)
         else:
             projection = self.projection.init(keys[3], code)
         discriminator = {"trunk": trunk, "projection": projection}
@@ -130,9 +130,7 @@ class StyleBackbone(Backbone):
         def logits(condition: Condition) -> Logits:
             if self.options.crossed:
                 code = self.crossed(condition, self.harmonics, CLASS_GAINS["discriminator"])
-                return jnp.sum(
-                    self.by_view.bind(params["projection"])(embedding, images, features) * code, -1
-                )
+                return jnp.sum(self.by_view.bind(params["projection"])(embedding) * code, -1)
             direction = self.projection.bind(params["projection"])(self.encode(condition))
             return jnp.sum(embedding * direction, -1) / math.sqrt(embedding.shape[-1])
 
