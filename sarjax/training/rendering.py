@@ -1,7 +1,10 @@
 """Runs a method's `sample` and `layers` on any number of views, with one compilation."""
 
+import collections
 import functools
+import os
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +15,7 @@ from sarjax.methods.contract import Condition, GenerativeMethod, Trees
 from sarjax.training.placement import fft_options
 
 CHUNK = 16
+THREADS = min(os.cpu_count() or 1, 4)  # on a CPU, a chunk keeps to about one core
 CHIPS = "chips"  # the layer that is the samples themselves
 
 
@@ -29,18 +33,26 @@ class Renderer:
     def chunks(
         self, weights: Trees, views: Condition, seed: int, layer: str = CHIPS, noise_seed: int | None = None
     ) -> Iterator[np.ndarray]:
-        """Yields (n, H, W) arrays in order. The device works on the next while the caller takes each."""
-        count, ready = len(views.label), None
-        seeds = np.array([seed, seed if noise_seed is None else noise_seed], np.uint32)
-        for start in range(0, count, CHUNK):
+        """Yields (n, H, W) arrays in order. The next few are drawn while the caller takes each."""
+        count, seeds = (
+            len(views.label),
+            np.array([seed, seed if noise_seed is None else noise_seed], np.uint32),
+        )
+
+        def drawn(start: int) -> np.ndarray:
             rows = np.arange(start, start + CHUNK, dtype=np.int32)
             chosen = jax.tree.map(functools.partial(np.take, indices=rows, mode="clip"), views)
-            coming = self._chunk(layer, weights, chosen, rows, seeds)
-            if ready is not None:
-                yield np.asarray(ready)
-            ready = coming
-        if ready is not None:
-            yield np.asarray(ready)[: count - start]
+            return np.asarray(self._chunk(layer, weights, chosen, rows, seeds))[: count - start]
+
+        if count:
+            yield drawn(0)  # alone, since it compiles
+        coming: collections.deque[Future[np.ndarray]] = collections.deque()
+        with ThreadPoolExecutor(THREADS) as pool:
+            for start in range(CHUNK, count, CHUNK):
+                coming.append(pool.submit(drawn, start))
+                if len(coming) > THREADS:
+                    yield coming.popleft().result()
+            yield from (chunk.result() for chunk in coming)
 
     def _draw(self, layer: str, weights: Trees, views: Condition, rows: Array, seeds: Array) -> Array:
         keys, noise_keys = (
