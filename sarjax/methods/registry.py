@@ -21,8 +21,14 @@ DEFAULT_METHOD = "ascgan"  # the main paper's
 QUICK_METHOD = "scatter3d"  # what `fit` takes, since it needs no GPU
 
 # What `sarjax bench` times: each method at scale=cpu, and the set-ups that are compared with NVIDIA's code.
-_PEER_SMALL = {"train.batch_size": 32, "ada.enabled": False, "train.harmonics": 1}
-_PEER_SMALL |= {"train.betas": (0.0, 0.99), "stylegan2.crossed": False, "gan.standardise": False}
+_PEER_SMALL = {
+    "train.batch_size": 32,
+    "train.betas": (0.0, 0.99),
+    "train.harmonics": 1,
+    "ada.enabled": False,
+    "stylegan2.crossed": False,
+    "gan.standardise": False,
+}
 BENCHMARKS: dict[str, tuple[str, Changes]] = {
     "stylegan2-small": ("method=stylegan2,scale=cpu", _PEER_SMALL),
     "stylegan2-paper": ("method=stylegan2", {}),
