@@ -34,10 +34,8 @@ class Renderer:
         self, weights: Trees, views: Condition, seed: int, layer: str = CHIPS, noise_seed: int | None = None
     ) -> Iterator[np.ndarray]:
         """Yields (n, H, W) arrays in order. The next few are drawn while the caller takes each."""
-        count, seeds = (
-            len(views.label),
-            np.array([seed, seed if noise_seed is None else noise_seed], np.uint32),
-        )
+        count = len(views.label)
+        seeds = np.array([seed, seed if noise_seed is None else noise_seed], np.uint32)
 
         def drawn(start: int) -> np.ndarray:
             rows = np.arange(start, start + CHUNK, dtype=np.int32)
