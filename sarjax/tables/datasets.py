@@ -3,25 +3,36 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sarjax.reports.provenance import caveats
-from sarjax.reports.table import Cell, Table
+from sarjax.reports.table import Cell
 from sarjax.tables.layout import PROTOCOL_NAMES
-from sarjax.tables.notes import NOTHING_RUN
-from sarjax.tables.results import NOT_RUN
+from sarjax.tables.notes import NOTHING_RUN, QUOTED, General, data_caveats, data_notes
+from sarjax.tables.views import NOT_RUN, FullTable
 
 Data = Mapping[str, Any]
 
 PAPER_CLASSES = ("2S1", "BRDM2", "D7", "T62", "ZIL131")
 _PAPER_COVERAGE = ("72", "0°–355°", "5°")
 _PAPER_COUNTS = {"interpolation": ("180", "180"), "holdout": ("300", "60")}
-_QUOTED = "Figures in brackets are quoted from the paper."
 
 
 def _cells(own: tuple[str, ...], quoted: tuple[str, ...]) -> list[Cell]:
     return [Cell(text, aside) for text, aside in zip(own, quoted, strict=True)]
 
 
-def classes_table(name: str, data: Mapping[str, Data]) -> Table:
+def _table(
+    name: str, title: str, columns: list[str], rows: list[list[Cell]], notes: list[str], found: bool
+) -> FullTable:
+    return FullTable(
+        f"{name}. {title}",
+        columns,
+        rows,
+        [*([] if found else [NOTHING_RUN]), *notes, QUOTED],
+        protocols=[""] * (len(columns) - 1),
+        unmeasured="" if found else f"Table {name} has no results; a run with --data would fill it.",
+    )
+
+
+def classes_table(name: str, data: Mapping[str, Data]) -> FullTable:
     """`data` holds the protocols that could be loaded, here and below."""
     found = next(iter(data.values()), None)
     coverage = dict.fromkeys(PAPER_CLASSES, (NOT_RUN,) * 3)
@@ -43,20 +54,13 @@ def classes_table(name: str, data: Mapping[str, Data]) -> Table:
         ]
     )
     notes = [
-        *(caveats(found) if found else [NOTHING_RUN]),
-        "Azimuths are the chips' own, not their places on the grid.",
-        _QUOTED,
+        *data_caveats([found] if found else []),
+        General("A class's azimuths are its chips' own, not their places on the grid."),
     ]
-    return Table(
-        f"{name}. The chips",
-        ["Class", "Chips", "Azimuths", "Median step"],
-        rows,
-        notes,
-        "quoted from the paper",
-    )
+    return _table(name, "The chips", ["Class", "Chips", "Azimuths", "Median step"], rows, notes, bool(data))
 
 
-def protocols_table(name: str, data: Mapping[str, Data]) -> Table:
+def protocols_table(name: str, data: Mapping[str, Data]) -> FullTable:
     rows = []
     for protocol, quoted in _PAPER_COUNTS.items():
         own = (
@@ -65,7 +69,5 @@ def protocols_table(name: str, data: Mapping[str, Data]) -> Table:
             else (NOT_RUN,) * 2
         )
         rows.append([Cell(PROTOCOL_NAMES[protocol]), *_cells(own, quoted)])
-    notes = [f"Data, {each['description']}." for each in data.values()] or [NOTHING_RUN]
-    notes += dict.fromkeys(words for each in data.values() for words in caveats(each))
     columns = ["Protocol", "Training chips", "Test chips"]
-    return Table(f"{name}. The protocols", columns, rows, [*notes, _QUOTED], "quoted from the paper")
+    return _table(name, "The protocols", columns, rows, data_notes(list(data.values())), bool(data))

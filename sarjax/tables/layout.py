@@ -15,6 +15,11 @@ PROTOCOL_NAMES = {
     "opensarship": "1% OpenSARShip",
     "sar_airplane": "14% SAR-Airplane",
 }
+DATA_OPTIONS = {"opensarship": "--opensarship", "sar_airplane": "--sar-airplane"}  # the others take --data
+
+
+def protocol_name(protocol: str) -> str:
+    return PROTOCOL_NAMES.get(protocol, protocol)
 
 
 class Row(NamedTuple):

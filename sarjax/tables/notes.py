@@ -5,11 +5,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sarjax.evaluation.catalogue import AZIMUTH_SCORES, METRICS
-from sarjax.reports.provenance import caveats
+from sarjax.reports.provenance import JPEG, caveats
 from sarjax.reports.scores import Scores
-from sarjax.tables.layout import PROTOCOL_NAMES, Column, Runs
+from sarjax.tables.layout import DATA_OPTIONS, Column, Runs, protocol_name
+
+
+class General(str):
+    """A note that means the same under any table, so that a document need give it only once."""
+
 
 NOTHING_RUN = "Nothing in this table was run."
+QUOTED = General(
+    "Figures in brackets are quoted from the paper, not measured here. "
+    "They come from its own data, budget and scoring networks."
+)
 _JUDGES = dict.fromkeys((*AZIMUTH_SCORES, "class_accuracy", "sar_fd"), "recognizer")
 _JUDGES |= {"paper_cmae_deg": "estimator", "afs": "extractor"}
 
@@ -26,10 +35,20 @@ def _distinct(items: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(items))
 
 
-def data_notes(runs: Mapping[str, Sequence[Scores]]) -> list[str]:
-    everything = [metrics for seeds in runs.values() for metrics in seeds]
-    notes = _distinct(f"Data, {metrics['data']['description']}." for metrics in everything)
-    return notes + _distinct(words for metrics in everything for words in caveats(metrics["data"]))
+def data_caveats(facts: Iterable[Mapping[str, Any]]) -> list[str]:
+    return _distinct(General(words) if words == JPEG else words for data in facts for words in caveats(data))
+
+
+def data_notes(facts: Sequence[Mapping[str, Any]]) -> list[str]:
+    return _distinct(General(f"Data, {data['description']}.") for data in facts) + data_caveats(facts)
+
+
+def unmeasured_note(table: str, protocols: Sequence[str]) -> str:
+    if not protocols:
+        return ""
+    names = " or ".join(map(protocol_name, protocols))
+    options = " and ".join(_distinct(DATA_OPTIONS.get(protocol, "--data") for protocol in protocols))
+    return f"Table {table} has no results for {names}; a run with {options} would fill those columns."
 
 
 def _stated(facts: Sequence[tuple[str, str]]) -> str:
@@ -41,22 +60,25 @@ def _stated(facts: Sequence[tuple[str, str]]) -> str:
     return f"{usual} ({'; '.join(exceptions)})" if others else usual
 
 
-def run_note(runs: Mapping[str, Mapping[str, Sequence[Scores]]], setting: str) -> str:
+def run_notes(runs: Mapping[str, Runs], setting: str) -> list[str]:
     cells = [(row, seeds) for row, protocols in runs.items() for seeds in protocols.values() if seeds]
     if not cells:
-        return f"{setting} {NOTHING_RUN}"
+        return [f"{setting} {NOTHING_RUN}"]
     each = [(row, metrics["run"]) for row, seeds in cells for metrics in seeds]
     facts = {
         "Budget": _stated([(row, f"{run['kimg']:g} kimg") for row, run in each]),
         "Short-budget aids": _stated([(row, "on" if run["aids"] else "off") for row, run in each]),
         "Seeds": _stated([(row, str(len(seeds))) for row, seeds in cells]),
         "Device": _stated([(row, str(run["device"])) for row, run in each]),
+        "Precision": _stated([(row, run.get("precision", "unknown")) for row, run in each]),
         "Commit": ", ".join(_distinct(run["commit"] or "unknown" for _, run in each)),
     }
-    words = [setting, *(f"{name}: {fact}." for name, fact in facts.items())]
+    if not any(run["aids"] for _, run in each):
+        del facts["Short-budget aids"]
+    notes = [" ".join([setting, *(f"{name}: {fact}." for name, fact in facts.items())])]
     if any(len(seeds) > 1 for _, seeds in cells):
-        words.append("± is the standard deviation over seeds.")
-    return " ".join([*words, "Bold marks the best mean, however small its lead."])
+        notes.append(General("± is the standard deviation over seeds."))
+    return [*notes, General("Bold marks the best mean, however small its lead.")]
 
 
 def outside_notes(rows: Mapping[str, Runs]) -> list[str]:
@@ -107,14 +129,17 @@ def fairness_notes(rows: Mapping[str, Runs], odd: Mapping[Column, Sequence[str]]
 def score_notes(columns: Sequence[Column], runs: Mapping[str, Sequence[Scores]]) -> list[str]:
     """What FID was computed with, how recognition was tested, and why a score is n/a."""
     notes: list[str] = []
+    chips: list[tuple[str, str]] = []
     for column in columns:
+        protocol = protocol_name(column.protocol)
         for metrics in runs[column.protocol]:
-            network = metrics["inception"]
-            if column.kind == "recognition":
+            if column.kind == "recognition" and metrics.get("recognition"):
+                notes.append(General(f"Recognition, {protocol}: {recognition_note(metrics)}"))
+            elif column.kind == "recognition":
                 notes += filter(None, [recognition_note(metrics)])
             elif column.key in metrics["missing"]:
                 notes.append(f"{METRICS[column.key].label} is n/a where {metrics['missing'][column.key]}.")
             elif column.key in ("fid", "kid"):
-                protocol = PROTOCOL_NAMES.get(column.protocol, column.protocol)
-                notes.append(f"{protocol}: Inception features of {network['n']} chips, by {network['name']}.")
-    return _distinct(notes)
+                chips.append((protocol, str(metrics["inception"]["n"])))
+                notes.append(General(f"Inception features are by {metrics['inception']['name']}."))
+    return ([f"Inception chips: {_stated(chips)}."] if chips else []) + _distinct(notes)

@@ -5,16 +5,17 @@ from collections.abc import Mapping, Sequence
 from sarjax.canvas import save_plates
 from sarjax.configs.stored import SCORING
 from sarjax.model import history, load
-from sarjax.ownership import Ledger
+from sarjax.ownership import Ledger, write_text
 from sarjax.reports import figures
 from sarjax.reports.dynamics import write_dynamics
 from sarjax.reports.provenance import caveats
 from sarjax.reports.sheet import SHEET_NAME, read_sheet, sheet_views
-from sarjax.reports.table import FORMS, Table, write_table
+from sarjax.reports.table import FORMS
 from sarjax.tables.definitions import DATA_PROTOCOLS, DATA_TABLES, LAYOUTS
 from sarjax.tables.records import Stored, without_folder
 from sarjax.tables.results import results_table
 from sarjax.tables.sweep import Sweep, is_trained
+from sarjax.tables.views import FullTable, files
 from sarjax.training.workdir import adopt_figures
 
 
@@ -31,14 +32,15 @@ def check_tables(sweep: Sweep) -> None:
             ledger.check(f"{name}.{suffix}")
 
 
-def write_tables(sweep: Sweep) -> dict[str, Table]:
+def write_tables(sweep: Sweep) -> dict[str, FullTable]:
     tables = {name: _table(sweep, name) for name in sweep.tables}
     for name, table in tables.items():
-        write_table(sweep.workdir / "tables", name, table)
+        for suffix, text in files(table).items():
+            write_text(sweep.workdir / "tables" / f"{name}.{suffix}", text, "table")
     return tables
 
 
-def _table(sweep: Sweep, name: str) -> Table:
+def _table(sweep: Sweep, name: str) -> FullTable:
     if name in DATA_TABLES:
         facts = sweep.known_data()
         return DATA_TABLES[name](

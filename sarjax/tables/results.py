@@ -6,19 +6,21 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from sarjax.evaluation.catalogue import METRICS, REFERENCE_ROWS, TRAINING_SETS, label
 from sarjax.reports.provenance import SIMULATED
 from sarjax.reports.scores import Scores
-from sarjax.reports.table import Cell, Table
-from sarjax.tables.layout import GAIN, PROTOCOL_NAMES, Column, Layout, Row, Runs
+from sarjax.reports.table import Cell
+from sarjax.tables.layout import GAIN, Column, Layout, Row, Runs, protocol_name
 from sarjax.tables.notes import (
+    QUOTED,
     data_notes,
     fairness_notes,
     outside_notes,
     recognition_note,
-    run_note,
+    run_notes,
     score_notes,
     scored_otherwise,
+    unmeasured_note,
 )
+from sarjax.tables.views import NOT_RUN, FullTable
 
-NOT_RUN = "not run"
 MEAN = "Mean"  # stands for a protocol, in a column that averages others
 _PARTS = TRAINING_SETS | {GAIN: "Gain over the best real row"}
 Lookup = Callable[[Row, str], Sequence[Scores]]  # a row and a protocol, to the metrics of each finished seed
@@ -29,7 +31,7 @@ Values = dict[str, list[float] | None]  # one column: each row's seeds, or None 
 
 def results_table(
     name: str, layout: Layout, lookup: Lookup, setting: str, outside: Mapping[str, Runs] | None = None
-) -> Table:
+) -> FullTable:
     """`setting` states the scale, and whatever else all rows share. `outside` holds further rows."""
     protocols = list(dict.fromkeys(column.protocol for column in layout.columns))
     own = {row.label: {protocol: lookup(row, protocol) for protocol in protocols} for row, _ in layout.rows}
@@ -60,22 +62,21 @@ def results_table(
     ]
     scored = [metrics for seeds in by_protocol.values() for metrics in seeds]
     headings = [_heading(column, scored, len(protocols) > 1) for column in values]
+    measured = {column.protocol for column in columns if any(x is not None for x in values[column].values())}
+    unmeasured = unmeasured_note(name, [at for at in protocols if at not in measured])
+    described = ([seed for row in own.values() for seed in row[at]] or by_protocol[at] for at in protocols)
     notes = [
-        *data_notes(
-            {at: [seed for row in own.values() for seed in row[at]] or by_protocol[at] for at in protocols}
-        ),
-        run_note(own, setting),
+        *data_notes([metrics["data"] for seeds in described for metrics in seeds]),
+        *run_notes(own, setting),
         *outside_notes(added),
         *([] if studied else fairness_notes(runs, odd)),
         *score_notes(columns, by_protocol),
+        *([QUOTED] if any(quoted.values()) else []),
+        *filter(None, [unmeasured]),
     ]
-    if any(quoted.values()):
-        notes.append(
-            "Figures in brackets are quoted from the paper, not measured here. "
-            "They come from its own data, budget and scoring networks."
-        )
     title = f"{name}. {layout.title}{' (simulated vehicles stand in)' if SIMULATED in notes else ''}"
-    return Table(title, ["Method", *headings], rows, notes, "quoted from the paper")
+    names = [protocol_name(column.protocol) for column in values]
+    return FullTable(title, ["Method", *headings], rows, notes, protocols=names, unmeasured=unmeasured)
 
 
 def is_outdated(metrics: Scores) -> bool:
@@ -143,4 +144,4 @@ def _heading(column: Column, runs: Sequence[Scores], with_protocol: bool) -> str
     scored = next((metrics for metrics in runs if metrics["inception"]), {"inception": None})
     part = _PARTS[column.part] if column.kind == "recognition" else column.part
     name = f"{part or label(column.key, scored)} {METRICS[column.key].arrow}"
-    return f"{PROTOCOL_NAMES.get(column.protocol, column.protocol)}: {name}" if with_protocol else name
+    return f"{protocol_name(column.protocol)}: {name}" if with_protocol else name

@@ -15,7 +15,7 @@ def test_the_published_tables_follow_from_the_records(tmp_path, monkeypatch):
     Path("results").symlink_to(ROOT / "results")
     page = Path("docs/results.md")
     page.parent.mkdir()
-    emptied = re.sub(r"(<!-- table .*?-->\n).*?(<!-- end table)", r"\1\2", published, flags=re.DOTALL)
+    emptied = re.sub(r"(<!-- (?:table .*?|notes )-->\n).*?(<!-- end )", r"\1\2", published, flags=re.DOTALL)
     page.write_text(emptied, "utf-8")
 
     for arguments in re.findall(

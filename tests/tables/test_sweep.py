@@ -62,6 +62,7 @@ class Trainer:
         split = self.load_split(config.data)
         metrics = self.stand_in.metrics(split, SSIM.get(config.method, 0.1) + config.seed / 50)
         metrics["data"] = describe_data(split)
+        metrics["run"] |= {"precision": "float32"}
         metrics["missing_references"] = {"blurred": "no file /home/somebody/weights.bin"}
         if config.auxiliary.recognition.enabled:
             rows = {row: {"accuracy": 0.9} for row in ("real", "generated", "both")}
@@ -115,6 +116,7 @@ def test_shared_runs_train_once_and_a_failed_one_is_tried_again(trainer, capsys)
         "Seeds: 1",
         "abc1234",
         "aids: on",
+        "Precision: float32.",
     ):
         assert words in rows["ASC-GAN"]["Notes"]
     assert "| **0.400** *[0.308]* |" in Path("work/tables/asc-5.md").read_text("utf-8")
@@ -322,3 +324,93 @@ def test_a_run_from_an_earlier_evaluator_is_named_and_scored_again(trainer, monk
     assert tables(*command) == 0
     assert [method for _, method, _ in trainer.started] == ["stylegan2", "ascgan", "stylegan2"]
     assert "Other networks" not in read("asc-5")["ASC-GAN"]["Notes"]
+
+
+def written(name):
+    return Path("work/tables", name).read_text("utf-8")
+
+
+def test_only_the_csv_keeps_what_was_not_measured(trainer):
+    tables("--only=phi-3", "--methods=phigan", "--protocols=mstar_10pct")
+    sentence = (
+        "Table phi-3 has no results for 1% OpenSARShip or 14% SAR-Airplane; "
+        "a run with --opensarship and --sar-airplane would fill those columns."
+    )
+    page, tex, rows = written("phi-3.md"), written("phi-3.tex"), read("phi-3")
+    assert ": 10% MSTAR**\n\n| Method | FID ↓ | KID ↓ |\n" in page and page.endswith(f"- {sentence}\n")
+    assert "| scatter3d | not run | not run |\n" in page
+    assert "{tabular}{lrr}" in tex and "with -{}-opensarship" in tex
+    assert rows["Φ-GAN"]["1% OpenSARShip: FID ↓"] == "not run"
+    for row in ("The real chips themselves", "The mirrored training chip"):  # all n/a, and all not run
+        assert row in rows and row not in page + tex
+
+
+def test_a_wide_table_has_a_grid_for_each_protocol(trainer):
+    tables("--only=phi-1,phi-6", "--methods=phigan")
+    page = written("phi-1.md")
+    assert re.findall(r"^\*\*phi-1.*: (.*)\*\*$", page, re.MULTILINE) == ["10% MSTAR", "5% MSTAR"]
+    assert page.count("| Method | SSIM ↑ | VIF ↑ | FSIM ↑ | GMSD ↓ | FID ↓ | KID ↓ |\n") == 2
+    assert page.count("Budget: 2 kimg") == 1
+    assert "| 10% MSTAR: KID ↓ | 5% MSTAR: FID ↓ |" in written("phi-6.md")
+
+
+def test_aids_are_named_only_if_they_are_on(trainer):
+    tables("--only=asc-6", "--methods=ascgan")
+    edit_metrics(lambda metrics: metrics["run"].update(aids=False))
+    tables("--only=asc-6", "--methods=stylegan2", "--no-evaluate")
+    assert "aids" not in written("asc-6.md")
+    tables("--only=asc-6", "--methods=stylegan2,phigan")
+    assert "Short-budget aids: on (off for ASC-GAN)." in written("asc-6.md")
+
+
+def marked(*names):
+    places = "".join(f"<!-- table {name} smoke -->\n<!-- end table -->\n" for name in names)
+    return f"<!-- notes -->\n<!-- end notes -->\n{places}"
+
+
+def test_a_document_has_each_general_note_once_in_any_order(trainer):
+    commands = [
+        ("--only=asc-6", "--methods=ascgan", "--seeds=2"),
+        ("--only=asc-8", "--methods=ascgan", "--config.train.kimg=3"),
+    ]
+    page, texts = Path("page.md"), set()
+    for order in (commands, commands[::-1], commands * 2):
+        page.write_text(marked("asc-6", "asc-8"))
+        assert not any(tables(*each, "--docs=page.md") for each in order)
+        texts.add(page.read_text("utf-8"))
+    (text,) = texts
+    notes, rest = text.split("<!-- end notes -->")
+    for words in ("Bold marks", "± is the", "Figures in brackets", "Data, holdout", "Data, interpolation"):
+        assert (
+            notes.count(words) == 1
+            and words not in rest
+            and words in written("asc-6.md") + written("asc-8.md")
+        )
+    assert re.findall(r"^- .*", rest, re.MULTILINE)[0] == (
+        f"- {SIMULATED} Scale: smoke, data.classes=tank, data.size=32. Budget: 2 kimg. "
+        "Short-budget aids: on. Seeds: 2. Device: cpu. Precision: float32. Commit: abc1234. "
+        "Samples a chip: 1."
+    )
+
+    shutil.rmtree(next(Path("work/runs").glob("holdout-*")))
+    tables("--only=asc-6", "--no-run", "--docs=page.md")
+    assert "± is the" not in page.read_text("utf-8"), "no table needs it now"
+
+
+def test_a_table_with_no_result_is_one_sentence_in_a_document(trainer):
+    Path("page.md").write_text(marked("asc-1", "asc-9"))
+    tables("--only=asc-1,asc-9", "--no-run", "--docs=page.md")
+    assert [line for line in Path("page.md").read_text("utf-8").splitlines() if line[:1] not in "<"] == [
+        "Table asc-1 has no results; a run with --data would fill it.",
+        "Table asc-9 has no results for Interpolation; a run with --data would fill those columns.",
+    ]
+
+
+def test_a_document_keeps_a_protocol_whose_runs_are_not_found(trainer):
+    page = Path("page.md")
+    page.write_text(marked("asc-7"))
+    tables("--only=asc-7", "--methods=ascgan", "--docs=page.md")
+    before = page.read_text("utf-8")
+    shutil.rmtree(next(Path("work/runs").glob("holdout-*")))
+    tables("--only=asc-7", "--no-run", "--docs=page.md")
+    assert "Hold-out: BVE" in before and page.read_text("utf-8") == before
