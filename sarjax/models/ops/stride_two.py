@@ -2,7 +2,7 @@
 
 With the kernel's gradient they form a set that is closed under differentiation, and saying so keeps XLA from
 deriving a convolution with a dilated input. Neither Eigen nor cuDNN has a fast kernel gradient for that one:
-on an H100 it takes five times as long as the rest of the step. On a CPU all three are matrix products.
+on an H100 it takes five times as long as the rest of the step.
 """
 
 import jax
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from sarjax.models.ops import convolution
-from sarjax.models.ops.convolution import LAYOUT, depth_to_space, pixel_products, planes
+from sarjax.models.ops.convolution import LAYOUT, conv2d, depth_to_space, pixel_products, planes
 
 Fine = Float[Array, "n 2*h+1 2*w+1 fine"]
 Coarse = Float[Array, "n h w coarse"]
@@ -26,30 +26,22 @@ def _patches(x: Fine) -> Float[Array, "n h w 9*fine"]:
     return jnp.concatenate([x[:, i : i + h : 2, j : j + w : 2] for i in range(3) for j in range(3)], -1)
 
 
-def _overlaid(patches: Float[Array, "n h w 9*fine"]) -> Fine:
-    """The transpose of `_patches`: lays them out at stride two, and adds where they overlap."""
-    _, h, w, _ = patches.shape
-    taps = jnp.split(jnp.pad(patches, ((0, 0), (1, 1), (1, 1), (0, 0))), 9, -1)
-
-    def placed(i: int, j: int) -> Array:
-        return taps[3 * i + j][:, 1 - i // 2 : h + 2 - i // 2, 1 - j // 2 : w + 2 - j // 2]
-
-    parities = ((0, 2), (1,))
-    phases = [sum(placed(i, j) for i in rows for j in columns) for rows in parities for columns in parities]
-    return depth_to_space(jnp.concatenate(phases, -1))[:, :-1, :-1]
+def _by_cell(kernel: Kernel) -> Float[Array, "2 2 coarse 4*fine"]:
+    """The transposed correlation as a plain one, which gives each 2×2 cell of pixels as channels."""
+    fine, coarse = kernel.shape[2:]
+    taps = jnp.pad(kernel, ((0, 1), (0, 1), (0, 0), (0, 0))).reshape(2, 2, 2, 2, fine, coarse)
+    return taps[::-1, :, ::-1].transpose(0, 2, 5, 1, 3, 4).reshape(2, 2, coarse, 4 * fine)
 
 
 @jax.custom_vjp
 def gather(x: Fine, kernel: Kernel) -> Coarse:
-    if convolution.on_cpu():
-        return _patches(x) @ kernel.reshape(-1, kernel.shape[-1])
     return _plain(x, kernel)
 
 
 @jax.custom_vjp
 def spread(y: Coarse, kernel: Kernel) -> Fine:
     if convolution.on_cpu():
-        return _overlaid(y @ kernel.reshape(-1, kernel.shape[-1]).T)
+        return depth_to_space(conv2d(y, _by_cell(kernel), 1))[:, :-1, :-1]
     n, h, w, _ = y.shape
     fine = jax.ShapeDtypeStruct((n, 2 * h + 1, 2 * w + 1, kernel.shape[2]), y.dtype)
     return jax.linear_transpose(lambda x: _plain(x, kernel), fine)(y)[0]
