@@ -23,7 +23,7 @@ from sarjax.data.reading import select
 from sarjax.data.records import Provenance, Record
 from sarjax.storage import cache_dir
 
-# array-record is published for Linux alone. TFDS installs Parquet's library everywhere.
+# TFDS installs array-record on Linux alone, and Parquet's library everywhere.
 FILE_FORMAT = "array_record" if importlib.util.find_spec("array_record") else "parquet"
 
 
