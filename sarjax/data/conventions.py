@@ -16,6 +16,7 @@ from sarjax.physics.location import SIDES, Target, locate_target, sampled_rows
 SIGNIFICANT = 7.0  # n R² of n directions with mean resultant R: chance gives that once in a thousand
 SMALLEST_SIDE = 48  # in a smaller chip, a bright part of a vehicle may be taken for the whole
 ASKEW_DEG = 30.0
+SAME_VIEW_DEG = 5.0
 OFF_CENTRE = 0.35  # of the target's length. Layover alone moves its bright part by up to 0.3
 
 
@@ -38,7 +39,8 @@ def findings(chips: Chips, options: Preprocessing) -> Iterator[Finding]:
     if 2 * len(located) < len(rows) or chips.images.shape[1] < SMALLEST_SIDE:
         return
     targets, labelled = list(located.values()), np.array(list(located))
-    azimuths, classes = chips.azimuths_deg[labelled], chips.classes[labelled]
+    classes = chips.classes[labelled]
+    azimuths = _without_repeats(classes, chips.azimuths_deg[labelled])
     if found := _orientation(targets, azimuths, options, fewest=5):
         yield found
     else:
@@ -48,6 +50,13 @@ def findings(chips: Chips, options: Preprocessing) -> Iterator[Finding]:
             if found and found.certain:
                 yield Finding(f"class {name} is not like the others, since {found.words}", True)
     yield from _framing(targets, chips, options)
+
+
+def _without_repeats(classes: np.ndarray, azimuths_deg: np.ndarray) -> np.ndarray:
+    """Further looks at a view get no azimuth. They repeat its axis's error, so they are no more evidence."""
+    views = np.stack([np.unique(classes, return_inverse=True)[1], np.round(azimuths_deg / SAME_VIEW_DEG)], 1)
+    first = np.unique(views, axis=0, return_index=True)[1]
+    return np.where(np.isin(np.arange(len(views)), first), azimuths_deg, np.nan)
 
 
 def shadow_side(targets: Sequence[Target], fewest: int) -> str | None:

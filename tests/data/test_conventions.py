@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import re
 
@@ -81,6 +82,12 @@ def test_it_never_fires_on_simulated_vehicles(depression, size):
     for name in VEHICLES:
         chips = simulate_chips([name] * 24, np.arange(24) * 15, depression, size=size)
         assert not faults(chips) and not faults(chips[:6])
+
+
+def test_many_looks_at_a_few_views_are_no_evidence_against_their_azimuths(tanks):
+    """These three views' axes would suit the other sense of rotation."""
+    chips = tanks[np.tile([0, 4, 8], 16)]
+    assert not faults(dataclasses.replace(chips, azimuths_deg=-chips.azimuths_deg))
 
 
 @pytest.mark.parametrize("name", ["mstar", "mstar-steep", "opensarship", "phoenix", "sample"])
