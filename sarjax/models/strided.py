@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from sarjax.models.equalised import add_bias
-from sarjax.models.ops.convolution import Maps, conv2d, depth_to_space, space_to_depth
+from sarjax.models.ops.convolution import Maps, conv2d, doubling_conv, space_to_depth
 
 Kernel = Float[Array, "4 4 cin cout"]
 
@@ -32,9 +32,7 @@ def strided_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
 
 def transposed_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
     """The transpose of `strided_conv`, but for the order of the kernel's channel axes."""
-    cin, cout = kernel.shape[2:]
-    by_cell = kernel.reshape(2, 2, 2, 2, cin, cout)[::-1, :, ::-1].transpose(0, 2, 4, 1, 3, 5)
-    return depth_to_space(conv2d(x, by_cell.reshape(2, 2, cin, 4 * cout), 1))[:, 1:-1, 1:-1]
+    return doubling_conv(x, kernel)[:, 1:-1, 1:-1]
 
 
 def even_kernel(key: PRNGKeyArray, shape: tuple[int, ...]) -> Kernel:

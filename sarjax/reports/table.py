@@ -6,10 +6,8 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from sarjax.data.spreadsheet import text_cell
-from sarjax.ownership import write_text
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +35,10 @@ def _markdown_cell(cell: Cell) -> str:
     return f"{text} *[{_markdown_text(cell.aside)}]*" if cell.aside else text
 
 
+def markdown_note(note: str) -> str:
+    return f"- {_markdown_text(note)}"
+
+
 def markdown(table: Table) -> str:
     rows = [
         list(map(_markdown_text, table.columns)),
@@ -44,7 +46,7 @@ def markdown(table: Table) -> str:
         *(list(map(_markdown_cell, row)) for row in table.rows),
     ]
     grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    notes = "\n".join(f"- {_markdown_text(note)}" for note in table.notes)
+    notes = "\n".join(map(markdown_note, table.notes))
     return f"**{_markdown_text(table.title)}**\n\n{grid}\n\n{notes}".rstrip() + "\n"
 
 
@@ -80,7 +82,8 @@ _LATEX = str.maketrans(
 
 
 def _latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    """Two hyphens, as in an option, are kept from being set as a dash."""
+    return "-{}-".join(part.translate(_LATEX) for part in " ".join(text.split()).split("--"))
 
 
 def _latex_cell(cell: Cell) -> str:
@@ -110,8 +113,3 @@ def latex(table: Table) -> str:
 
 
 FORMS = {"md": markdown, "csv": comma_separated, "tex": latex}
-
-
-def write_table(folder: Path, name: str, table: Table) -> None:
-    for suffix, form in FORMS.items():
-        write_text(folder / f"{name}.{suffix}", form(table), "table")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sarjax.errors import InputError
 from sarjax.reports.provenance import SIMULATED
-from sarjax.reports.table import Table, markdown
+from sarjax.reports.table import markdown_note
 from sarjax.storage import replacing
 from sarjax.tables.notes import General
 from sarjax.tables.views import FullTable, as_markdown, measured_protocols
@@ -83,11 +83,6 @@ def _loses_results(old: str, new: str) -> bool:
     return any(f"{row} | " in new or "|" not in new for row in _results(old) - _results(new))
 
 
-def _bullet(note: str) -> str:
-    """The note as it would stand under a table."""
-    return markdown(Table("", [], [], [note])).splitlines()[-1]
-
-
 def _collected(old: str, written: Mapping[str, FullTable], places: Collection[str]) -> str:
     """Each general note once, with a comment that lists its tables.
 
@@ -100,7 +95,7 @@ def _collected(old: str, written: Mapping[str, FullTable], places: Collection[st
     for name, table in written.items():
         for note in table.notes if measured_protocols(table) else ():
             if isinstance(note, General):
-                needed[_bullet(note)].add(name)
+                needed[markdown_note(note)].add(name)
     return "".join(
         f"{line} <!-- {' '.join(sorted(names))} -->\n" for line, names in sorted(needed.items()) if names
     )

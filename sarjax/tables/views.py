@@ -60,9 +60,8 @@ def as_markdown(table: FullTable, notes: Sequence[str]) -> str:
 def files(table: FullTable) -> dict[str, str]:
     """The table's own files, by suffix. If nothing was measured, they still show the paper's figures."""
     shown = _part(table, measured_protocols(table) or table.protocols)
-    tex = latex(dataclasses.replace(shown, notes=table.notes))
     return {
         "md": as_markdown(table, table.notes),
         "csv": comma_separated(table),
-        "tex": tex.replace(" --", " -{}-"),  # or an option's hyphens would be set as a dash
+        "tex": latex(dataclasses.replace(shown, notes=table.notes)),
     }

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from sarjax.models.ops import convolution
-from sarjax.models.ops.convolution import LAYOUT, conv2d, depth_to_space, pixel_products, planes
+from sarjax.models.ops.convolution import LAYOUT, doubling_conv, pixel_products, planes
 
 Fine = Float[Array, "n 2*h+1 2*w+1 fine"]
 Coarse = Float[Array, "n h w coarse"]
@@ -26,22 +26,14 @@ def _patches(x: Fine) -> Float[Array, "n h w 9*fine"]:
     return jnp.concatenate([x[:, i : i + h : 2, j : j + w : 2] for i in range(3) for j in range(3)], -1)
 
 
-def _by_cell(kernel: Kernel) -> Float[Array, "2 2 coarse 4*fine"]:
-    """The transposed correlation as a plain one, which gives each 2×2 cell of pixels as channels."""
-    fine, coarse = kernel.shape[2:]
-    taps = jnp.pad(kernel, ((0, 1), (0, 1), (0, 0), (0, 0))).reshape(2, 2, 2, 2, fine, coarse)
-    return taps[::-1, :, ::-1].transpose(0, 2, 5, 1, 3, 4).reshape(2, 2, coarse, 4 * fine)
-
-
-@jax.custom_vjp
-def gather(x: Fine, kernel: Kernel) -> Coarse:
-    return _plain(x, kernel)
+gather = jax.custom_vjp(_plain)
 
 
 @jax.custom_vjp
 def spread(y: Coarse, kernel: Kernel) -> Fine:
     if convolution.on_cpu():
-        return depth_to_space(conv2d(y, _by_cell(kernel), 1))[:, :-1, :-1]
+        taps = jnp.pad(kernel.swapaxes(2, 3), ((0, 1), (0, 1), (0, 0), (0, 0)))
+        return doubling_conv(y, taps)[:, :-1, :-1]
     n, h, w, _ = y.shape
     fine = jax.ShapeDtypeStruct((n, 2 * h + 1, 2 * w + 1, kernel.shape[2]), y.dtype)
     return jax.linear_transpose(lambda x: _plain(x, kernel), fine)(y)[0]
