@@ -18,9 +18,10 @@ from sarjax.bench import bench_chips
 from sarjax.data.writing import write_chips
 
 SIZES = ("30x128x5", "3000x128x5", "30000x128x5", "3000x64x5", "3000x256x5", "3000x128x50")
-SIMULATED = 200  # chips at most; the others are copies with a little noise
+SIMULATED = 200  # chips at most; the others are copies, with a little noise in pixels and azimuth
 FIT = {"train.kimg": 2}  # whatever the size, so that the steps do not hide the rest
-SCORES = {"evaluation.inception": False, "evaluation.afs": False}  # both cost the same for every chip
+# These cost the same for every chip, and would hide whatever does not.
+SCORES = {"evaluation.inception": False, "evaluation.afs": False, "evaluation.image_quality": False}
 
 
 def flags(config: dict[str, object]) -> str:
@@ -38,7 +39,7 @@ def tasks(views: int) -> dict[str, tuple[str, str]]:
         ),
         "fit": (f"fit chips --out run {flags(FIT)}", f"sarjax.fit('chips', config={FIT})"),
         "generate": (
-            f"generate run --out generated --azimuths 0:360:{360 / views}",
+            "generate run --out generated --like chips/manifest.csv",
             f"model = sarjax.load('run'); model.generate(model.classes, {azimuths})",
         ),
         "label": ("label run chips --out labels.csv", "sarjax.load('run').label('chips')"),
@@ -52,8 +53,11 @@ def tasks(views: int) -> dict[str, tuple[str, str]]:
 def write_set(folder: Path, count: int, side: int, classes: int) -> None:
     few = bench_chips(min(count, SIMULATED), classes, side)
     chips = few[np.arange(count) % len(few)]
-    noise = 0.9 + 0.1 * np.random.default_rng(0).random(chips.images.shape, np.float32)
-    write_chips(folder, dataclasses.replace(chips, images=chips.images * noise))
+    rng = np.random.default_rng(0)
+    images = chips.images * (0.9 + 0.1 * rng.random(chips.images.shape, np.float32))
+    write_chips(
+        folder, dataclasses.replace(chips, images=images, azimuths_deg=chips.azimuths_deg + rng.random(count))
+    )
 
 
 def cost(folder: Path, *arguments: str) -> str:
