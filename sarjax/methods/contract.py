@@ -199,7 +199,6 @@ class Method(abc.ABC):
 
     batch_size: int
     steps: int
-    small_arrays = False  # whether its step is many short passes, which a CPU's threads should not share
     needs: Mapping[str, ConfigDict] = {}  # the frozen networks that it is given, each with its settings
 
     @abc.abstractmethod

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from sarjax.physics.gaussians import gaussian_map
+from sarjax.physics.gaussians import bells, exponent_terms, monomials
 from sarjax.physics.geometry import rotate
 
 GROUND_GAIN_DOUBT = 0.5  # the share of `ground_gain` by which real ground and targets may differ from it
@@ -80,33 +80,34 @@ def _shadow_length(occluders: Occluders, look: Look) -> Float[Array, " m"]:
     return jnp.cos(depression) * jnp.hypot(occluders.width, occluders.height / jnp.tan(depression))
 
 
-def _bell(distance: Array, sigma: Array) -> Array:
-    return jnp.exp(-0.5 * jnp.square(distance / sigma))
-
-
 def ground_depth(occluders: Occluders, look: Look, grid: Float[Array, " size"]) -> Float[Array, "size size"]:
     """The optical depth between the radar and the ground at each pixel."""
     x, y = project_shadow(occluders.position, look).T
-    rows = _bell(grid - y[:, None], _shadow_length(occluders, look)[:, None])
-    return (occluders.opacity[:, None] * rows).T @ _bell(grid - x[:, None], occluders.width[:, None])
+    rows = bells(y, _shadow_length(occluders, look), grid)
+    return (occluders.opacity[:, None] * rows).T @ bells(x, occluders.width, grid)
 
 
 def point_depth(position: Float[Array, "k 3"], occluders: Occluders, look: Look) -> Float[Array, " k"]:
     """The optical depth between the radar and each point. Only what is nearer the radar counts."""
     x, y = project_shadow(position, look).T
     middle_x, middle_y = project_shadow(occluders.position, look).T
-    across = (x[:, None] - middle_x) / occluders.width
-    along = (y[:, None] - middle_y) / _shadow_length(occluders, look)
-    nearer = project(occluders.position, look)[:, 1] - project(position, look)[:, 1:]
-    shares = jnp.exp(-0.5 * (across**2 + along**2)) * jax.nn.sigmoid(nearer / occluders.width - 1)
-    return shares @ occluders.opacity
+    across = exponent_terms(middle_x, occluders.width)
+    along = exponent_terms(middle_y, _shadow_length(occluders, look))
+    exponents = jnp.matmul(
+        jnp.hstack([across, along]), jnp.vstack([monomials(x), monomials(y)]), precision="highest"
+    )
+    nearer = project(occluders.position, look)[:, 1:] - project(position, look)[:, 1]
+    return occluders.opacity @ (
+        jnp.exp(exponents) * jax.nn.sigmoid(nearer * (1 / occluders.width[:, None]) - 1)
+    )
 
 
 def echo(
     scatterers: Scatterers, log_power: Float[Array, " k"], look: Look, grid: Float[Array, " size"]
 ) -> Float[Array, "size size"]:
     """The target's mean intensity: scatterers add in power, since their phases are unknown."""
-    return gaussian_map(project(scatterers.position, look), jnp.exp(log_power), scatterers.width, grid)
+    x, y = project(scatterers.position, look).T
+    return bells(y, scatterers.width, grid, log_power).T @ bells(x, scatterers.width, grid)
 
 
 def sidelobes(

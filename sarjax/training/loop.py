@@ -77,9 +77,10 @@ class Trainer:
         self.compiled = {}
         for phase in self.phases:
             calls = sum(map(phase.runs_on, range(min(method.steps, _LONG_RUN))))
-            options = compiler_options(calls, method.small_arrays)
             self.compiled[phase.name] = jit(
-                functools.partial(self._update, phase), donate_argnums=0, compiler_options=options
+                functools.partial(self._update, phase),
+                donate_argnums=0,
+                compiler_options=compiler_options(calls),
             )
         self._init = jit(self._initial_state, compiler_options=compiler_options(1))
 

@@ -27,17 +27,14 @@ def use_compilation_cache() -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
-def compiler_options(calls: int, small_arrays: bool = False) -> dict[str, Any]:
+def compiler_options(calls: int) -> dict[str, Any]:
     """Trades compilation time against speed, for code that will be called this often.
 
     On a CPU, LLVM's level 1 runs as fast as the default and compiles in two thirds of the time; level 0
-    compiles in 40% and runs 2.5 times slower. Sharing a pass over `small_arrays` among threads costs more
-    than it saves. On a GPU, tuning a Triton kernel for each of a GAN's hundreds of small matrix products
-    takes minutes, and cuBLAS needs no tuning.
+    compiles in 40% and runs 2.5 times slower. On a GPU, tuning a Triton kernel for each of a GAN's hundreds
+    of small matrix products takes minutes, and cuBLAS needs no tuning.
     """
     cpu: dict[str, Any] = {"xla_backend_optimization_level": int(calls > 64), **fft_options()}
-    if small_arrays:
-        cpu["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     return {"cpu": cpu, "gpu": {"xla_gpu_enable_triton_gemm": False}}.get(jax.default_backend(), {})
 
 

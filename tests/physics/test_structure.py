@@ -9,7 +9,7 @@ import sarjax
 from sarjax.models.structural_prior import StructuralPrior
 from sarjax.physics.angles import circular_distance
 from sarjax.physics.enl import enl
-from sarjax.physics.gaussians import gaussian_map
+from sarjax.physics.gaussians import bells, gaussian_map
 from sarjax.physics.geometry import angle_code, rotate
 from sarjax.physics.regions import centre_crop, target_mask
 
@@ -23,6 +23,19 @@ def test_gaussian_map_is_eq_9():
         distance = np.hypot(grid[column] - centres[k, 0], grid[row] - centres[k, 1])
         slow[row, column] += amplitudes[k] * np.exp(-(distance**2) / (2 * sigmas[k] ** 2))
     np.testing.assert_allclose(gaussian_map(centres, amplitudes, sigmas, grid), slow, atol=1e-3)
+
+
+def test_bells_have_the_plain_formula_s_first_and_second_derivatives():
+    def plain(centres, sigmas, grid, log_peaks):
+        return jax.numpy.exp(log_peaks[:, None] - ((grid - centres[:, None]) / sigmas[:, None]) ** 2 / 2)
+
+    def derivatives(form):
+        slope = jax.grad(lambda x: jax.numpy.sin(form(x[0], x[1], np.arange(-40.0, 40), x[2])).sum())
+        fields = np.array([[-37.3, 0.2, 21.0], [0.6, 3.0, 1.1], [0.5, -2.0, 1.0]])
+        return jax.jit(lambda x: (slope(x), jax.grad(lambda x: (slope(x) ** 2).sum())(x)))(fields)
+
+    for ours, expected in zip(derivatives(bells), derivatives(plain), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=2e-3 * np.abs(expected).max())
 
 
 def test_rotate_is_eq_10_and_takes_up_to_right():

@@ -21,8 +21,6 @@ LEAST_LEVERAGE = 0.1  # a deviation of the ground's log gain, below which the ch
 
 
 class Fit(Imaging):
-    small_arrays = True
-
     def init(self, key: PRNGKeyArray, data: Batch, frozen: Trees) -> Variables:
         def pixels(rows: Int[Array, " k"]) -> Float[Array, "k h w"]:
             return self.pixels(jnp.asarray(data.images)[rows])
