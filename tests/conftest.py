@@ -1,6 +1,7 @@
 import dataclasses
 import logging
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,11 @@ import tifffile
 SHARED_DATA = Path(os.environ.get("SARJAX_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 os.environ["JAX_PLATFORMS"] = os.environ.get("SARJAX_TEST_PLATFORM", "cpu")
+
+# Workers that share cores spend much of their time waiting for each other's threads.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and sys.platform == "linux":
+    cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: workers] or cores)
 
 
 @pytest.fixture(scope="session", autouse=True)
