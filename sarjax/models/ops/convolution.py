@@ -11,11 +11,11 @@ Kernel = Float[Array, "side side cin cout"]
 
 LAYOUT = ("NHWC", "HWIO", "NHWC")
 
-# Below 32 output channels XLA's CPU convolution runs at a third of its speed, and below 16 a matrix product
-# leaves vector lanes empty. A thinner layer treats several neighbouring pixels as one, with their channels.
-CONV_CHANNELS, PRODUCT_CHANNELS = 32, 16
+# Below this many output channels XLA's CPU convolution runs at a third of its speed. A thinner layer treats
+# several neighbouring pixels as one, with their channels.
+CONV_CHANNELS = 32
 LONGEST_SPAN = 8
-LARGE_MAP = 1024  # pixels
+CACHED_VALUES = 2**19  # that a CPU's convolution can take as its kernel, and still run at speed
 
 
 def on_cpu() -> bool:
@@ -33,24 +33,28 @@ def conv2d(x: Maps, kernel: Kernel, pad: int | None = None) -> Maps:
     return jax.lax.conv_general_dilated(x, kernel, (1, 1), 2 * [(pad, pad)], dimension_numbers=LAYOUT)
 
 
-def pixel_products(a: Float[Array, "n i pixels"], b: Float[Array, "n pixels j"]) -> Float[Array, "i j"]:
-    """Sums over chips and pixels. Large maps go chip by chip, which keeps them in the CPU's cache."""
-    return (a @ b).sum(0) if b.shape[1] >= LARGE_MAP else jnp.einsum("nip,npj->ij", a, b)
+def valid_conv(x: Maps, kernel: Kernel, stride: int = 1) -> Maps:
+    """Correlation with no padding."""
+    return jax.lax.conv_general_dilated(x, kernel, (stride, stride), "VALID", dimension_numbers=LAYOUT)
 
 
-def planes(x: Maps) -> Float[Array, "n c h*w"]:
-    return jax.lax.collapse(x, 1, 3).swapaxes(1, 2)
+def kernel_gradient(x: Maps, g: Maps, side: int, stride: int = 1) -> Kernel:
+    """That of `valid_conv`: a convolution with `g` for a kernel, so a CPU takes a few chips at a time."""
+    kernel = jax.ShapeDtypeStruct((side, side, x.shape[-1], g.shape[-1]), x.dtype)
 
+    def of(chips: slice) -> Kernel:
+        return jax.linear_transpose(lambda kernel: valid_conv(x[chips], kernel, stride), kernel)(g[chips])[0]
 
-def _span(channels: int, wanted: int) -> int:
-    return min(max(wanted // channels, 1), LONGEST_SPAN)
+    count = max(CACHED_VALUES * len(g) // g.size, 1) if on_cpu() else len(g)
+    return functools.reduce(jnp.add, (of(slice(i, i + count)) for i in range(0, len(g), count)))
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
 def _cpu_conv(x: Maps, kernel: Kernel, pad: int) -> Maps:
     if len(kernel) == 1:
         return x @ kernel[0, 0]
-    span, width = _span(kernel.shape[-1], CONV_CHANNELS), x.shape[2] + 2 * pad - len(kernel) + 1
+    span = min(max(CONV_CHANNELS // kernel.shape[-1], 1), LONGEST_SPAN)
+    width = x.shape[2] + 2 * pad - len(kernel) + 1
     placed = [jnp.pad(kernel, ((0, 0), (i, span - 1 - i), (0, 0), (0, 0))) for i in range(span)]
     padding = (pad, pad), (pad, pad + -width % span)
     wide = jnp.concatenate(placed, -1)
@@ -58,30 +62,11 @@ def _cpu_conv(x: Maps, kernel: Kernel, pad: int) -> Maps:
     return y.reshape(*y.shape[:2], -1, kernel.shape[-1])[:, :, :width]
 
 
-def _kernel_gradient(x: Maps, g: Maps, side: int, pad: int) -> Kernel:
-    """One product of g's row shifts with windows along x's rows, `span` pixels at a time."""
-    (n, h, w, cin), cout = x.shape, g.shape[-1]
-    span = _span(cout, PRODUCT_CHANNELS)
-    cells, reach = -(-g.shape[2] // span), span + side - 1
-
-    x = jnp.pad(x, ((0, 0), (0, 0), (pad, cells * span + reach - w - pad), (0, 0)))
-    pieces = [x[:, :, i : i + cells * span].reshape(n, h * cells, -1) for i in range(0, reach, span)]
-    windows = jnp.concatenate(pieces, -1)[..., : reach * cin]
-
-    g = jnp.pad(g, ((0, 0), (0, 0), (0, cells * span - g.shape[2]), (0, 0)))
-    g, margin = planes(g.reshape(n, -1, cells, span * cout)), (side - 1 - pad) * cells
-    g = jnp.pad(g, ((0, 0), (0, 0), (margin, margin)))
-    rows = jnp.concatenate([g[..., i * cells : (i + h) * cells] for i in reversed(range(side))], 1)
-
-    sums = pixel_products(rows, windows).reshape(side, span, cout, reach, cin)
-    return jnp.stack([sums[:, i, :, i : i + side] for i in range(span)]).sum(0).transpose(0, 2, 3, 1)
-
-
 def _backward(pad: int, saved: tuple[Maps, Kernel], g: Maps) -> tuple[Maps, Kernel]:
     """The input's gradient is again a `_cpu_conv`, so a gradient penalty's derivative is as fast."""
     x, kernel = saved
     back = _cpu_conv(g, kernel[::-1, ::-1].swapaxes(2, 3), len(kernel) - 1 - pad)
-    return back, _kernel_gradient(x, g, len(kernel), pad)
+    return back, kernel_gradient(jnp.pad(x, ((0, 0), (pad, pad), (pad, pad), (0, 0))), g, len(kernel))
 
 
 _cpu_conv.defvjp(lambda x, kernel, pad: (_cpu_conv(x, kernel, pad), (x, kernel)), _backward)
