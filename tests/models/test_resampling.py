@@ -59,7 +59,8 @@ def derivatives(form, x, kernel):
     + [(name, False, (3, 20)) for name in ("conv", "full", "up conv", "down conv")],
 )
 def test_fast_form_equals_the_plain_one(name, cpu_form, channels, monkeypatch):
-    monkeypatch.setattr(convolution, "CACHED_VALUES", 500)
+    monkeypatch.setattr(convolution, "CACHED_VALUES", 100)  # kernel gradients go chip by chip, or tap by tap
+    monkeypatch.setattr(convolution, "WIDE", 16)
     monkeypatch.setattr(convolution, "on_cpu", lambda: cpu_form)
     jax.clear_caches()
     rng = np.random.default_rng(0)

@@ -4,6 +4,7 @@ import functools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 Maps = Float[Array, "n h w c"]
@@ -16,6 +17,7 @@ LAYOUT = ("NHWC", "HWIO", "NHWC")
 CONV_CHANNELS = 32
 LONGEST_SPAN = 8
 CACHED_VALUES = 2**19  # that a CPU's convolution can take as its kernel, and still run at speed
+WIDE = 64  # channels, from which a larger kernel gradient is quicker as a matrix product for each tap
 
 
 def on_cpu() -> bool:
@@ -45,6 +47,9 @@ def kernel_gradient(x: Maps, g: Maps, side: int, stride: int = 1) -> Kernel:
     def of(chips: slice) -> Kernel:
         return jax.linear_transpose(lambda kernel: valid_conv(x[chips], kernel, stride), kernel)(g[chips])[0]
 
+    if on_cpu() and g.size > len(g) * CACHED_VALUES and g.shape[-1] >= WIDE:
+        taps = (x[:, i::stride, j::stride][:, : g.shape[1], : g.shape[2]] for i, j in np.ndindex(side, side))
+        return jnp.stack([jnp.einsum("nhwi,nhwo->io", tap, g) for tap in taps]).reshape(kernel.shape)
     count = max(CACHED_VALUES * len(g) // g.size, 1) if on_cpu() else len(g)
     return functools.reduce(jnp.add, (of(slice(i, i + count)) for i in range(0, len(g), count)))
 
