@@ -31,7 +31,7 @@ from sarjax.reports.report import Turns, draw_run, write_extras, write_report
 from sarjax.training.checkpoints import Checkpoints
 from sarjax.training.fitting import beside_generator
 from sarjax.training.placement import describe_devices, use_compilation_cache
-from sarjax.training.resuming import library_versions, train
+from sarjax.training.resuming import train
 from sarjax.training.task import describe_task
 from sarjax.training.workdir import check_ownership, claimed, default_workdir, read_recipe
 
@@ -130,9 +130,8 @@ def _same_chips(config: ConfigDict, about: Mapping[str, Any], workdir: Path) -> 
     split = load_split(data, takes_side)
     if data["scaling"] == "auto" and split.train.scaling != scaling:
         split = load_split(data | {"scaling": "linear" if "linear" in scaling else "as-is"}, takes_side)
-    simulated = not (data["path"] or about["config"]["data"]["path"])
-    if simulated and about.get("libraries") != library_versions():
-        return split  # the config fixes these chips, but not to the last bit
+    if not (data["path"] or about["config"]["data"]["path"]):
+        return split  # the config fixes simulated chips, but their last bits vary with the machine
     stated = split.train.depressions_deg * (-1 if about["task"]["depression_deg"] < 0 else 1)  # in format 1
     if about["fingerprint"] != dataclasses.replace(split.train, depressions_deg=stated).fingerprint():
         source = about["config"]["data"]["path"] or "the simulator"

@@ -18,6 +18,11 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and sys.platform == "linux"
     os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: workers] or cores)
 
 
+def pytest_xdist_setupnodes():
+    """A worker loads NumPy before it keeps to its cores, and must simulate the same bits as its children."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Keeps the tests out of the user's cache."""

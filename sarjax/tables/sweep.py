@@ -154,13 +154,17 @@ class Sweep:
 
     def _check_same_data(self) -> None:
         """A protocol's results share their chips, or one could replace the record of another."""
-        first = {name: ("those given", facts["fingerprint"]) for name, facts in self.facts.items()}
+
+        def identity(facts: Mapping[str, Any]) -> str:
+            """The config fixes simulated chips, but their last bits vary with the machine."""
+            return "simulated" if facts["simulated"] else facts["fingerprint"]
+
+        first = {name: ("those given", identity(facts)) for name, facts in self.facts.items()}
         for run in self.runs:
             for each in (*self._scored(run), *self.finished(run)):
                 facts = each.metrics["data"]
-                own = f"those of {each.folder}", facts["fingerprint"]
-                source, fingerprint = first.setdefault(run.protocol, own)
-                if facts["fingerprint"] != fingerprint:
+                source, chips = first.setdefault(run.protocol, (f"those of {each.folder}", identity(facts)))
+                if identity(facts) != chips:
                     raise InputError(
                         f"{each.folder} was run on other chips than {source}"
                         f"{' (simulated ones)' * facts['simulated']}: give its data, or choose another folder"

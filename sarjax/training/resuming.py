@@ -54,7 +54,6 @@ def train(
         "task": dataclasses.asdict(method.task),
         "fingerprint": split.train.fingerprint(),
         "version": importlib.metadata.version("sarjax"),
-        "libraries": library_versions(),
         "commit": source_commit(),
         "device": describe_devices(),
         "precision": compute_dtype(config.train.precision).name,
@@ -84,11 +83,6 @@ def _newest_state(
     checkpoints.set_aside_after(start)
     log.info("Found step %d of %d in %s.", start, budget, checkpoints.folder.parent)
     return start, state
-
-
-def library_versions() -> dict[str, str]:
-    """Those on which the last bits of simulated chips depend."""
-    return {name: importlib.metadata.version(name) for name in ("numpy", "scipy")}
 
 
 def source_commit() -> str | None:

@@ -115,11 +115,20 @@ def test_another_config_is_refused(option, message, train, workdir, unbroken, ca
     assert (workdir / "config.json").read_bytes() == (unbroken / "config.json").read_bytes()
 
 
-def test_other_chips_are_refused(train, workdir, unbroken, capsys, monkeypatch):
-    shutil.copytree(unbroken, workdir)
-    monkeypatch.setattr(sarjax.Chips, "fingerprint", lambda chips: "other")
-    assert train() == 2
+def test_other_chips_are_refused(workdir, saved, capsys):
+    def train(chips):
+        options = "--config=custom:method=dcgan,scale=smoke", "--config.data.size=64", "--no-evaluate"
+        return main(["train", *options, f"--config.data.path={chips}", f"--workdir={workdir}"])
+
+    assert train(saved()) == 0
+    assert train(saved("darker", lambda chip: chip - chip // 8)) == 2
     assert "other chips" in capsys.readouterr().err
+
+
+def test_simulated_chips_may_differ_in_their_last_bits(train, workdir, unbroken, monkeypatch):
+    shutil.copytree(unbroken, workdir)
+    monkeypatch.setattr(sarjax.Chips, "fingerprint", lambda chips: "from another number of cores")
+    assert train() == 0
 
 
 def test_a_longer_budget_carries_on_and_keeps_the_shorter_run(train, workdir, unbroken):

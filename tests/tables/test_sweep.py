@@ -194,7 +194,10 @@ def test_results_of_other_chips_are_refused(trainer, capsys):
     tables("--only=asc-6", "--methods=ascgan", "--results=results")
     (path,) = Path("results").glob("*/metrics.json")
     metrics = json.loads(path.read_bytes())
-    metrics["data"] |= {"fingerprint": "0", "simulated": False}
+    metrics["data"]["fingerprint"] = "0"  # simulated on another number of cores
+    path.write_text(json.dumps(metrics))
+    assert tables("--only=asc-6", "--results=results", "--no-run") == 0
+    metrics["data"]["simulated"] = False
     path.write_text(json.dumps(metrics))
     assert tables("--only=asc-6", "--results=results") == 2
     assert "other chips" in capsys.readouterr().err
