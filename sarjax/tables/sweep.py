@@ -154,17 +154,18 @@ class Sweep:
 
     def _check_same_data(self) -> None:
         """A protocol's results share their chips, or one could replace the record of another."""
-
-        def identity(facts: Mapping[str, Any]) -> str:
-            """The config fixes simulated chips, but their last bits vary with the machine."""
-            return "simulated" if facts["simulated"] else facts["fingerprint"]
-
-        first = {name: ("those given", identity(facts)) for name, facts in self.facts.items()}
+        first = {
+            name: ("those given", facts["fingerprint"], self.data[protocol_of(name)[0]])
+            for name, facts in self.facts.items()
+        }
         for run in self.runs:
             for each in (*self._scored(run), *self.finished(run)):
-                facts = each.metrics["data"]
-                source, chips = first.setdefault(run.protocol, (f"those of {each.folder}", identity(facts)))
-                if identity(facts) != chips:
+                facts, path = each.metrics["data"], each.recipe.config.data.path
+                own = f"those of {each.folder}", facts["fingerprint"], path
+                source, fingerprint, first_path = first.setdefault(run.protocol, own)
+                # The config fixes the built-in chips, but their last bits vary with the machine.
+                built_in = facts["simulated"] and not (path or first_path)
+                if facts["fingerprint"] != fingerprint and not built_in:
                     raise InputError(
                         f"{each.folder} was run on other chips than {source}"
                         f"{' (simulated ones)' * facts['simulated']}: give its data, or choose another folder"

@@ -190,14 +190,22 @@ def test_records_move_between_machines_and_fill_the_docs(trainer):
         assert page.read_text("utf-8") == f"<!-- table asc-6 smoke -->\n{table}\n<!-- end table -->\n{rest}"
 
 
+@pytest.mark.parametrize(("source", "status"), [("", 0), ("exported", 2)])
+def test_only_the_built_in_chips_may_differ_in_their_last_bits(source, status, trainer):
+    tables("--only=asc-6", "--methods=ascgan", "--results=results")
+    for name, changes in (("metrics", {"fingerprint": "0"}), ("config", {"path": source})):
+        (path,) = Path("results").glob(f"*/{name}.json")
+        content = json.loads(path.read_bytes())
+        content["data"] |= changes
+        path.write_text(json.dumps(content))
+    assert tables("--only=asc-6", "--methods=ascgan", "--results=results", workdir="other") == status
+
+
 def test_results_of_other_chips_are_refused(trainer, capsys):
     tables("--only=asc-6", "--methods=ascgan", "--results=results")
     (path,) = Path("results").glob("*/metrics.json")
     metrics = json.loads(path.read_bytes())
-    metrics["data"]["fingerprint"] = "0"  # simulated on another number of cores
-    path.write_text(json.dumps(metrics))
-    assert tables("--only=asc-6", "--results=results", "--no-run") == 0
-    metrics["data"]["simulated"] = False
+    metrics["data"] |= {"fingerprint": "0", "simulated": False}
     path.write_text(json.dumps(metrics))
     assert tables("--only=asc-6", "--results=results") == 2
     assert "other chips" in capsys.readouterr().err
