@@ -110,6 +110,3 @@ def latex(table: Table) -> str:
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
-
-
-FORMS = {"md": markdown, "csv": comma_separated, "tex": latex}

@@ -10,12 +10,11 @@ from sarjax.reports import figures
 from sarjax.reports.dynamics import write_dynamics
 from sarjax.reports.provenance import caveats
 from sarjax.reports.sheet import SHEET_NAME, read_sheet, sheet_views
-from sarjax.reports.table import FORMS
 from sarjax.tables.definitions import DATA_PROTOCOLS, DATA_TABLES, LAYOUTS
 from sarjax.tables.records import Stored, without_folder
 from sarjax.tables.results import results_table
 from sarjax.tables.sweep import Sweep, is_trained
-from sarjax.tables.views import FullTable, files
+from sarjax.tables.views import SUFFIXES, FullTable, files
 from sarjax.training.workdir import adopt_figures
 
 
@@ -24,11 +23,11 @@ def check_tables(sweep: Sweep) -> None:
     ledger = Ledger(folder := sweep.workdir / "tables", "table")
     for page in () if ledger.digests else sorted(folder.glob("*.md")):
         if page.read_bytes().startswith(f"**{page.stem}. ".encode()):
-            ledger.adopt(f"{page.stem}.{suffix}" for suffix in FORMS)
+            ledger.adopt(f"{page.stem}.{suffix}" for suffix in SUFFIXES)
             for figures_folder in folder.glob(f"{page.stem}-*/"):
                 adopt_figures(figures_folder)
     for name in sweep.tables:
-        for suffix in FORMS:
+        for suffix in SUFFIXES:
             ledger.check(f"{name}.{suffix}")
 
 

@@ -7,6 +7,7 @@ from sarjax.evaluation.catalogue import REFERENCE_ROWS
 from sarjax.reports.table import Table, comma_separated, latex, markdown
 
 NOT_RUN = "not run"
+SUFFIXES = ("md", "csv", "tex")  # of `files`
 WIDEST = 8  # columns of scores that one Markdown grid can show legibly
 
 
