@@ -47,10 +47,11 @@ def kernel_gradient(x: Maps, g: Maps, side: int, stride: int = 1) -> Kernel:
     def of(chips: slice) -> Kernel:
         return jax.linear_transpose(lambda kernel: valid_conv(x[chips], kernel, stride), kernel)(g[chips])[0]
 
-    if on_cpu() and g.size > len(g) * CACHED_VALUES and g.shape[-1] >= WIDE:
+    fitting = CACHED_VALUES * len(g) // g.size if on_cpu() else len(g)  # chips
+    if not fitting and g.shape[-1] >= WIDE:
         taps = (x[:, i::stride, j::stride][:, : g.shape[1], : g.shape[2]] for i, j in np.ndindex(side, side))
         return jnp.stack([jnp.einsum("nhwi,nhwo->io", tap, g) for tap in taps]).reshape(kernel.shape)
-    count = max(CACHED_VALUES * len(g) // g.size, 1) if on_cpu() else len(g)
+    count = max(fitting, 1)
     return functools.reduce(jnp.add, (of(slice(i, i + count)) for i in range(0, len(g), count)))
 
 
