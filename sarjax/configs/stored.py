@@ -27,6 +27,7 @@ _ADDED = {
     "gan.standardise": False,
     "gan.decay": 0.0,
     "stylegan2.crossed": False,
+    "stylegan2.bounded": False,
     "ascgan.target_rate": 1.0,
     "dcgan.centred": False,
     "scatter3d.epochs": 1e9,

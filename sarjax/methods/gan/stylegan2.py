@@ -20,8 +20,16 @@ from sarjax.options import Count, Options, Positive, Weight, Whole
 from sarjax.physics.geometry import angle_code
 
 PATH_LENGTH_DECAY = 0.01
-_QUICK_START = {"initial_noise": 0.1, "mapping_rate": 0.1, "latent_gain": 0.1, "crossed": True}
+_QUICK_START = {
+    "initial_noise": 0.1,
+    "mapping_rate": 0.1,
+    "latent_gain": 0.1,
+    "crossed": True,
+    "bounded": True,
+}
 _STEADIER = _QUICK_START | {"r1_scale": 0.001}
+BOUND = 1.02  # of a bounded pixel: a little past white, which clipped scatterers reach
+BOUNDED_GAIN = 0.4  # on the network's output, before the tanh
 PROJECTED_HARMONICS = 5  # at least, in a crossed code for the discriminator
 CLASS_GAINS = {"generator": 2.0, "discriminator": 3.0}  # in a crossed code, of all that depends on the class
 
@@ -41,6 +49,7 @@ class StyleOptions(Options):
     mapping_layers: Whole = 2  # from z to w
     projection_layers: Whole = 8  # from the condition to the discriminator's projection, unless it is crossed
     crossed: bool = False  # the code has each class's own harmonics, and the projection is linear in it
+    bounded: bool = False  # the pixels pass through a tanh, so that the layers need not imitate clipping
     mapping_rate: Positive = 0.01  # on the learning rate of both
     initial_noise: Weight = 0.0  # the noise strengths before training
     mixing: Weight = 0.9  # the chance that a batch mixes two latents
@@ -111,12 +120,18 @@ class StyleBackbone(Backbone):
         cutoff = jnp.where(chance < self.options.mixing, 1 + jnp.floor(place * (count - 1)), count)
         return jnp.where(jnp.arange(count)[:, None] < cutoff, ws[0], ws[-1])
 
+    def pixels(self, output: Images) -> Images:
+        """From the synthesis network's output, whose zero is the mean pixel."""
+        if self.options.bounded:
+            return BOUND * jnp.tanh(math.atanh(self.pixel_mean / BOUND) + BOUNDED_GAIN * output)
+        return self.pixel_mean + self.pixel_unit * output
+
     def draw(self, params: Tree, ws: Array, condition: Condition, key: PRNGKeyArray) -> Tree:
         """The chips, and the structural map if there is one."""
         drawn: Tree = self.synthesis.apply(
             params["synthesis"], ws, condition.azimuth_deg, named_key(key, "noise")
         )
-        return self.pixel_mean + self.pixel_unit * drawn[0], drawn[1]
+        return self.pixels(drawn[0]), drawn[1]
 
     def generate(
         self, params: Tree, stats: Tree, condition: Condition, key: PRNGKeyArray, training: bool
