@@ -152,3 +152,9 @@ def test_the_paper_width_networks_take_a_step():
     change = jax.tree.map(np.subtract, jax.device_get(progress.state.variables.params), before)
     assert all(0 < optax.tree.norm(group) < np.inf for group in change.values())
     assert progress.scalars["generator/target"] > 0
+
+
+def test_bounded_pixels_start_at_the_mean_and_stop_just_past_black_and_white():
+    method, _ = build()
+    pixels = method.backbone.pixels(jnp.array([-100.0, 0.0, 100.0]))
+    np.testing.assert_allclose(pixels, [-1.02, method.task.pixel_mean, 1.02], rtol=1e-5)
