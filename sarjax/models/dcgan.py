@@ -1,5 +1,7 @@
 """The networks of DCGAN and its descendants here: ACGAN, Φ-GAN, and the two autoencoders."""
 
+import math
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -22,6 +24,13 @@ def _batch_normalised(x: Maps) -> Maps:
     return nn.LayerNorm(1e-5, x.dtype, reduction_axes=(0, 1, 2))(x)
 
 
+def low_passed(x: Maps) -> Maps:
+    """With no pattern of period two, which real chips lack too. White noise keeps its variance."""
+    for axis in (1, 2):
+        x = (jnp.roll(x, 1, axis) + 2 * x + jnp.roll(x, -1, axis)) / math.sqrt(6)
+    return x
+
+
 class Generator(nn.Module):
     """A latent and its condition to a chip, doubling the side once for each width."""
 
@@ -30,6 +39,7 @@ class Generator(nn.Module):
     weighting: Weighting
     batch_norm: bool = False  # with ReLU, as in DCGAN. Without it, leaky ReLU, as in Φ-GAN
     dtype: DTypeLike = jnp.float32
+    low_pass: bool = False  # before the tanh
 
     @nn.compact
     def __call__(self, code: Float[Array, "n d"], training: bool = True) -> Float[Array, "n size size 1"]:
@@ -44,6 +54,8 @@ class Generator(nn.Module):
             x = TransposedConv(width, self.weighting, name=TRANSPOSED.format(layer))(activate(x))
         x = TransposedConv(1, self.weighting, OUTPUT_GAIN, name=TRANSPOSED.format(last))(activate(x))
         x = x.astype(jnp.float32)
+        if self.low_pass:
+            x = low_passed(x)
         return jnp.tanh(x + OUTPUT_OFFSET if self.weighting.equalised else x)
 
 

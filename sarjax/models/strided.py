@@ -30,9 +30,9 @@ def strided_conv(x: Maps, kernel: Kernel) -> Float[Array, "n h/2 w/2 cout"]:
     return conv2d(cells, by_cell.reshape(2, 2, 4 * cin, cout), 0)
 
 
-def transposed_conv(x: Maps, kernel: Kernel) -> Float[Array, "n 2*h 2*w cout"]:
+def transposed_conv(x: Maps, kernel: Kernel, wrapped: bool = False) -> Float[Array, "n 2*h 2*w cout"]:
     """The transpose of `strided_conv`, but for the order of the kernel's channel axes."""
-    return doubling_conv(x, kernel)[:, 1:-1, 1:-1]
+    return doubling_conv(x, kernel, wrapped)[:, 1:-1, 1:-1]
 
 
 def even_kernel(key: PRNGKeyArray, shape: tuple[int, ...]) -> Kernel:
@@ -59,6 +59,8 @@ class Weighting(NamedTuple):
     equalised: bool = False
     spectral: bool = False  # the vectors are in the "spectral" collection, and move when it is mutable
     centred: bool = False  # a transposed convolution passes each map's mean by, so that it draws no grid
+    wrapped: bool = False  # and pads by wrapping round, so that it draws no border
+    spectral_gain: float = 1.0  # the largest singular value of a spectral kernel
 
 
 class Weighted(nn.Module):
@@ -77,7 +79,7 @@ class Weighted(nn.Module):
         sigma, vector = power_iteration(kernel.reshape(-1, shape[-1]), u.value)
         if self.is_mutable_collection("spectral"):
             u.value = vector
-        return kernel / sigma
+        return kernel * (self.weighting.spectral_gain / sigma)
 
 
 class Linear(Weighted):
@@ -118,7 +120,7 @@ class TransposedConv(Weighted):
         draw = jax.random.normal if self.weighting.centred else even_kernel
         kernel = self.weights(4, 4, x.shape[-1], self.features, gain=gain, draw=draw)
         if not self.weighting.centred:
-            return add_bias(self, "bias", transposed_conv(x, kernel))
+            return add_bias(self, "bias", transposed_conv(x, kernel, self.weighting.wrapped))
         mean = x.mean((1, 2), keepdims=True)
         even = mean @ (kernel.sum((0, 1)) / 4).astype(x.dtype)
-        return add_bias(self, "bias", transposed_conv(x - mean, kernel) + even)
+        return add_bias(self, "bias", transposed_conv(x - mean, kernel, self.weighting.wrapped) + even)

@@ -1,6 +1,7 @@
 import jax
 import numpy as np
 
+from sarjax.models.dcgan import low_passed
 from sarjax.models.ops.convolution import LAYOUT
 from sarjax.models.strided import Linear, TransposedConv, Weighting, strided_conv, transposed_conv
 
@@ -58,3 +59,20 @@ def test_a_centred_layer_draws_no_grid_or_frame_from_an_even_map():
     rough, even = plain.apply(params, maps), centred.apply(params, maps)
     assert np.ptp(rough[:, 2:-2, 2:-2], (1, 2)).min() > 0.1 and np.ptp(even, (1, 2)).max() < 1e-5
     np.testing.assert_allclose(even[:, 0, 0], rough[:, 2:-2, 2:-2].mean((1, 2)), atol=1e-5)
+
+
+def test_wrapped_doubling_is_the_middle_of_that_of_tiled_maps():
+    tiled = transposed_conv(np.tile(FINE, (1, 3, 3, 1)), KERNEL)
+    np.testing.assert_allclose(transposed_conv(FINE, KERNEL, wrapped=True), tiled[:, 16:32, 12:24], atol=1e-4)
+
+
+def test_the_spectral_gain_is_the_largest_singular_value():
+    layer, identity = Linear(1, Weighting(spectral=True, spectral_gain=1.5)), np.eye(6, dtype=np.float32)
+    kernel, _ = layer.init_with_output(jax.random.key(0), identity)
+    np.testing.assert_allclose(np.linalg.norm(kernel, 2), 1.5, rtol=1e-5)
+
+
+def test_the_low_pass_removes_patterns_of_period_two_and_keeps_the_variance_of_noise():
+    cell = RNG.normal(size=(1, 2, 2, 1))
+    assert np.ptp(low_passed(np.tile(cell, (1, 4, 4, 1)))) < 1e-5
+    np.testing.assert_allclose(low_passed(RNG.normal(size=(8, 128, 128, 1))).var(), 1, rtol=0.03)

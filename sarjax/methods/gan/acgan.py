@@ -14,7 +14,6 @@ from sarjax.methods.gan.dcgan import DCGAN, Convolutional, NetworkOptions
 from sarjax.methods.gan.game import Addon, DiscriminatorOutput, Forward, Initial, Part
 from sarjax.methods.gan.regularisers import REGULARISERS
 from sarjax.models.dcgan import Perceptron
-from sarjax.models.strided import Weighting
 from sarjax.options import Count, Options, Weight
 from sarjax.physics.geometry import angle_code
 
@@ -26,7 +25,10 @@ class LabelWeights(Options):
 
 class ACGANOptions(LabelWeights):
     section = "acgan"
-    scales = {"cpu": {"head_width": 128}, "smoke": {"head_width": 16}}
+    scales = {
+        scale: {"head_width": width, "dropout": 0.05}
+        for scale, width in (("gpu", 256), ("cpu", 128), ("smoke", 16))
+    }
 
     # The paper gives none of the next four. They are those of Φ-GAN's code.
     class_weight: Weight = 5.0
@@ -92,7 +94,7 @@ class AuxiliaryHeads(Addon):
     sizes: NetworkOptions
 
     def setup(self) -> None:
-        weighting = Weighting(self.sizes.equalised, spectral=True)
+        weighting = self.sizes.weighting._replace(spectral=True)
         outputs = {"class": len(self.task.class_names), "angle": 2 * self.train.harmonics}
         self.heads = {name: Perceptron(self.options.head_width, n, weighting) for name, n in outputs.items()}
 

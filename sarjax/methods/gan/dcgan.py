@@ -12,9 +12,9 @@ from sarjax.methods.gan.game import GAN, Addon, Backbone, DiscriminatorOutput, I
 from sarjax.methods.gan.regularisers import REGULARISERS
 from sarjax.models.dcgan import ConditionalHead, Generator, Pyramid, Tower
 from sarjax.models.strided import Weighting
-from sarjax.options import Changes, Count, Options, Weight, Widths
+from sarjax.options import Changes, Count, Options, Positive, Weight, Widths
 
-_QUICK_START = {"equalised": True, "centred": True}
+_QUICK_START = {"equalised": True, "centred": True, "wrapped": True, "low_pass": True, "spectral_gain": 1.4}
 
 
 class NetworkOptions(Options):
@@ -39,6 +39,13 @@ class NetworkOptions(Options):
     hidden: Count = 1024  # the layer after the strided ones
     equalised: bool = False  # weights scaled by fan-in; else N(0, 0.02), which needs full widths
     centred: bool = False  # the generator's layers pass each map's mean by, and so draw no grid or frame
+    wrapped: bool = False  # they pad by wrapping round, and so draw no smooth border
+    low_pass: bool = False  # a filter before the generator's tanh removes the last layer's checkerboard
+    spectral_gain: Positive = 1.0  # on each spectrally normalised kernel
+
+    @property
+    def weighting(self) -> Weighting:
+        return Weighting(self.equalised, False, self.centred, self.wrapped, self.spectral_gain)
 
 
 class Convolutional(Backbone):
@@ -53,8 +60,10 @@ class Convolutional(Backbone):
         if side % factor:
             advice = f"set data.size to a multiple of {factor}"
             raise InputError(f"{self.config.method} cannot take {side}-pixel images: {advice}")
-        self.weighting = Weighting(sizes.equalised, centred=sizes.centred)
-        self.decoder = Generator(sizes.generator_widths, side, self.weighting, self.batch_norm, self.dtype)
+        self.weighting = sizes.weighting
+        self.decoder = Generator(
+            sizes.generator_widths, side, self.weighting, self.batch_norm, self.dtype, sizes.low_pass
+        )
 
     def tower(self, outputs: int, spectral: bool = False, dropout: float = 0.0) -> Tower:
         weighting, widths = self.weighting._replace(spectral=spectral), self.sizes.discriminator_widths

@@ -90,11 +90,18 @@ def depth_to_space(x: Float[Array, "n h w c"]) -> Float[Array, "n 2*h 2*w c/4"]:
     return x.reshape(n, h, w, 2, c // 2).swapaxes(2, 3).reshape(n, 2 * h, 2 * w, c // 4)
 
 
-def doubling_conv(x: Maps, kernel: Float[Array, "4 4 cin cout"]) -> Float[Array, "n 2*h+2 2*w+2 cout"]:
-    """The whole transposed convolution at stride two, as a plain one that gives 2×2 cells of pixels."""
+def doubling_conv(
+    x: Maps, kernel: Float[Array, "4 4 cin cout"], wrapped: bool = False
+) -> Float[Array, "n 2*h+2 2*w+2 cout"]:
+    """The whole transposed convolution at stride two, as a plain one that gives 2×2 cells of pixels.
+
+    Beyond its edges, `x` is zero or else `wrapped` round.
+    """
     cin, cout = kernel.shape[2:]
     by_cell = kernel.reshape(2, 2, 2, 2, cin, cout)[::-1, :, ::-1].transpose(0, 2, 4, 1, 3, 5)
-    return depth_to_space(conv2d(x, by_cell.reshape(2, 2, cin, 4 * cout), 1))
+    if wrapped:
+        x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)), "wrap")
+    return depth_to_space(conv2d(x, by_cell.reshape(2, 2, cin, 4 * cout), 0 if wrapped else 1))
 
 
 def average_pool(x: Float[Array, "n h w c"], factor: int) -> Float[Array, "n h/factor w/factor c"]:
