@@ -47,8 +47,8 @@ def test_the_task_holds_the_moments_of_the_training_pixels():
 
 
 def test_standardising_is_a_change_of_units_in_both_networks():
-    plain = game("stylegan2", {"ada.enabled": False, "gan.standardise": False})
-    standardised = game("stylegan2", {"ada.enabled": False, "gan.standardise": True})
+    linear = {"ada.enabled": False, "stylegan2.bounded": False}
+    plain, standardised = (game("stylegan2", linear | {"gan.standardise": on}) for on in (False, True))
     variables = random_variables(plain)
 
     def outputs(method, images):
