@@ -135,13 +135,13 @@ class Sweep:
         return split
 
     def finished(self, run: Run) -> list[Stored]:
-        """Every scored seed of its row. If there is none, runs with earlier defaults stand in."""
+        """Every scored seed of its row. If there is none, the runs with the nearest defaults stand in."""
         alike = [
             each
             for each in self.stored
             if each.recipe.differences(run.recipe).keys() <= {"seed"} and each.metrics
         ]
-        alike.sort(key=lambda each: len(each.recipe.chosen & each.recipe.shaping.keys() - run.recipe.chosen))
+        alike.sort(key=lambda each: _distance(each.recipe, run.recipe))
         model = next(
             (each for each in alike if each.recipe.is_same_run(run.recipe, "seed")),
             alike[0] if alike else run,
@@ -208,6 +208,12 @@ class Sweep:
         if self.results and scored and scored[0].folder == run.folder:
             folders = (each.folder for each in scored if each in self.records)
             write_record(next(folders, self.results / run.key), scored[0])
+
+
+def _distance(stored: Recipe, asked: Recipe) -> tuple[int, int]:
+    """The fields that only its user chose, and then all that differ."""
+    differing = sum(value != stored.shaping.get(field) for field, value in asked.shaping.items())
+    return len(stored.chosen & stored.shaping.keys() - asked.chosen), differing
 
 
 def _lack(run: Stored) -> tuple[bool, bool]:

@@ -152,6 +152,17 @@ def test_records_stand_when_a_default_changes(trainer, monkeypatch):
     assert len(list(Path("results").iterdir())) == 3
 
 
+def test_the_record_with_the_nearest_defaults_stands_in(trainer, monkeypatch):
+    smoke = TrainOptions.scales["smoke"]
+    for batch, seeds in (4, 2), (2, 1):
+        monkeypatch.setitem(TrainOptions.scales, "smoke", smoke | {"batch_size": batch})
+        tables("--only=asc-6", "--methods=ascgan", f"--seeds={seeds}", "--results=results")
+    for batch, cell in (4, "0.410 ± 0.014"), (2, "0.400"):
+        monkeypatch.setitem(TrainOptions.scales, "smoke", smoke | {"batch_size": batch, "ema_kimg": 1.0})
+        tables("--only=asc-6", "--no-run", "--results=results", workdir="later")
+        assert read("asc-6", "later")["ASC-GAN"]["AFS ↑"] == cell
+
+
 def test_a_run_trained_elsewhere_is_only_scored(trainer, capsys):
     tables("--only=asc-6", "--methods=ascgan", "--no-evaluate", workdir="far")
     assert read("asc-6", "far")["ASC-GAN"]["AFS ↑"] == "not run"
